@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(VERBS REQUIRED IMPORTED_TARGET GLOBAL libibverbs libmlx5)
+
+add_library(hmm_p2p STATIC
+  src/address_handle.cpp
+  src/buffer.cpp
+  src/completion_queue.cpp
+  src/device.cpp
+  src/endpoint.cpp
+  src/error.cpp
+  src/file_descriptor.cpp
+  src/gpu.cpp
+  src/gpu_registry.cpp
+  src/memory_region.cpp
+  src/nic_model.cpp
+  src/odp_p2p_switch.cpp
+  src/pattern.cpp
+  src/protection_domain.cpp
+  src/queue_pair.cpp
+  src/residency.cpp
+  src/shared_receive_queue.cpp
+  src/testgpu.cpp
+)
+add_library(hmm_p2p::hmm_p2p ALIAS hmm_p2p)
+target_compile_features(hmm_p2p PUBLIC cxx_std_20)
+target_include_directories(hmm_p2p
+  PUBLIC
+    "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
+    "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
+  PRIVATE
+    "${PROJECT_SOURCE_DIR}/../kernel/testgpu"
+    "${PROJECT_SOURCE_DIR}/nic/registers"
+)
+target_link_libraries(hmm_p2p PUBLIC PkgConfig::VERBS)

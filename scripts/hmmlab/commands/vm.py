@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: GPL-2.0
+"""lab vm"""
+
+import argparse
+import os
+import re
+import sys
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import LabError
+from ..image import ALL_PARTS, build_image
+from ..job import Job, Sink
+from ..kernel import VARIANTS, kernel
+from ..lab import Lab
+from ..machine import FAULT_SCHEMES, TOPOLOGIES, Machine
+from ..vm import run_guest
+
+HELP = "boot a guest, for a shell or for one command"
+SMALLEST_MEMORY_MIB = 256
+MOST_CPUS = 8
+
+
+def memory_mib(text: str) -> int:
+    found = re.fullmatch(r"(\d+)([MG])", text.upper())
+    size = int(found[1]) * (1024 if found[2] == "G" else 1) if found else 0
+    if size < SMALLEST_MEMORY_MIB:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a size of {SMALLEST_MEMORY_MIB}M or more, such as 512M or 4G")
+    return size
+
+
+def seconds(text: str) -> float:
+    if not float(text) > 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number")
+    return float(text)
+
+
+def parts(text: str) -> list[str]:
+    if unknown := set(text.split(",")) - ALL_PARTS:
+        raise argparse.ArgumentTypeError(
+            f"{min(unknown)!r} is not one of {', '.join(sorted(ALL_PARTS))}")
+    return text.split(",")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    default = Machine()
+    add = parser.add_argument
+    add("--kernel", choices=VARIANTS, default="patched")
+    add("--topology", choices=TOPOLOGIES, default=default.topology)
+    add("--iommu", action="store_true", help="translate DMA with a virtual IOMMU")
+    add("--share", metavar="DIR", type=Path, help="mount DIR, writable, at /mnt/share")
+    add("--fault-scheme", choices=FAULT_SCHEMES, default=default.fault_scheme,
+        help="how the NIC reports page faults")
+    add("--memory", metavar="SIZE", type=memory_mib, default=default.memory_mib,
+        help="the guest's RAM (default 4G)")
+    add("--cpus", metavar="N", type=int, choices=range(1, MOST_CPUS + 1), default=default.cpus,
+        help="the number of vCPUs (default 4)")
+    clock = parser.add_mutually_exclusive_group()
+    clock.add_argument("--kvm", action="store_true", help="run under KVM, not emulation")
+    clock.add_argument("--icount", action="store_true",
+                       help="make each guest instruction take one guest nanosecond")
+    add("--timeout", metavar="SECONDS", type=seconds,
+        help="fail after this long; the limit stretches while the host is overloaded")
+    add("--append", metavar="ARG", action="append", default=[], help="a kernel argument")
+    add("--model", metavar="FILE", type=Path, help="run this build of mlx5-model")
+    add("--model-arg", metavar="ARG", action="append", default=[],
+        help="an argument for mlx5-model, as in --model-arg=--help")
+    add("--without", metavar="PARTS", type=parts, action="extend", default=[],
+        help=f"leave out some of {','.join(sorted(ALL_PARTS))}")
+    add("command", metavar="-- CMD", nargs="*")
+
+
+def _writer(stream: BinaryIO) -> Sink:
+    def write(data: bytes) -> None:
+        stream.write(data)
+        stream.flush()
+    return write
+
+
+def run(lab: Lab, options: argparse.Namespace) -> int:
+    if options.share and not options.share.is_dir():
+        raise LabError(f"--share: {options.share} is not a directory")
+    if options.model and not (options.model.is_file() and os.access(options.model, os.X_OK)):
+        raise LabError(f"--model: {options.model} is not an executable file")
+    if options.kvm and not os.access("/dev/kvm", os.R_OK | os.W_OK):
+        raise LabError("--kvm: /dev/kvm is missing, or this user may not open it")
+    machine = Machine(options.topology, options.iommu, options.fault_scheme, options.memory,
+                      options.cpus, options.kvm, options.icount, tuple(options.append),
+                      tuple(options.model_arg))
+    image = build_image(kernel(lab, options.kernel), ALL_PARTS - set(options.without),
+                        options.model and options.model.resolve())
+    terminal = sys.stdin is not None and sys.stdin.isatty()
+    job = Job(options.command or ([] if terminal else ["bash"]),
+              _writer(sys.stdout.buffer), _writer(sys.stderr.buffer),
+              stdin=None if terminal or sys.stdin is None else sys.stdin.fileno(),
+              share=options.share and options.share.resolve(), timeout_s=options.timeout)
+    return run_guest(lab.cache, image, machine, job).status

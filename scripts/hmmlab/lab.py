@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What every build step needs: the settings, the cache and the sysroots."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from . import sysroot
+from .cache import Cache
+from .sandbox import Sandbox
+from .series import Series
+from .settings import Settings
+
+
+class Lab:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.cache = Cache(settings.cache)
+
+    @cached_property
+    def sysroot(self) -> Path:
+        return sysroot.ensure(self.cache, sysroot.MAIN, self.settings.mirror)
+
+    @cached_property
+    def checks_sysroot(self) -> Path:
+        return sysroot.ensure(self.cache, sysroot.CHECKS, self.settings.mirror)
+
+    @cached_property
+    def series(self) -> Series:
+        return Series.load(self.settings.patches)
+
+    @property
+    def jobs(self) -> str:
+        return f"-j{self.settings.jobs}"
+
+    def builder(self, readable: Mapping[str, Path], writable: Mapping[str, Path], *,
+                directory: str = "/tmp", checks: bool = False) -> Sandbox:
+        """A sandbox with compilers and ccache, and with the linters if checks is set."""
+        return Sandbox(self.checks_sysroot if checks else self.sysroot, readable,
+                       {"/ccache": self.cache.ccache, **writable}, directory)

@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The virtual machine, and the QEMU arguments that make it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+MIB = 1 << 20
+
+
+@dataclass(frozen=True)
+class Gpu:
+    vram_mib: int
+    window_percent: int
+
+
+GPUS = (Gpu(1024, 100), Gpu(64, 50), Gpu(16, 0))
+
+
+@dataclass(frozen=True)
+class Topology:
+    under_one_switch: bool
+    # The kernel decides by the CPU whether the host bridge forwards peer traffic.
+    cpu: str
+    # What the NIC model does with peer traffic.
+    peer_route: str
+
+
+TOPOLOGIES = {
+    "switch": Topology(True, "max,la57=off", "switch"),
+    "host-bridge": Topology(False, "EPYC,vendor=AuthenticAMD", "host-bridge"),
+    "no-route": Topology(False, "Skylake-Server,vendor=GenuineIntel", "none"),
+}
+FAULT_SCHEMES = ("transport", "memory")
+
+_KERNEL_ARGUMENTS = """
+    console=ttyS0 loglevel=5 printk.time=1 log_buf_len=1M
+    root=/dev/root ro rootfstype=9p rootflags=trans=virtio,version=9p2000.L,cache=loose,msize=512000
+    panic=-1 oops=panic panic_on_warn=1 mitigations=off
+""".split()
+# A busy host can stall a vCPU for many seconds, which the guest must not take for a fault.
+_PATIENCE = """
+    tsc=reliable no_timer_check watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=180
+    sysctl.kernel.hung_task_timeout_secs=240
+""".split()
+
+
+@dataclass(frozen=True)
+class Machine:
+    topology: str = "switch"
+    iommu: bool = False
+    fault_scheme: str = "transport"
+    memory_mib: int = 4096
+    cpus: int = 4
+    kvm: bool = False
+    icount: bool = False
+    kernel_arguments: tuple[str, ...] = ()
+    model_arguments: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return "+".join([self.topology, *(["iommu"] if self.iommu else []),
+                         *(["memory-scheme"] if self.fault_scheme == "memory" else [])])
+
+    def command_line(self, init: str) -> str:
+        return " ".join([*_KERNEL_ARGUMENTS, *_PATIENCE, f"init={init}",
+                         *(["intel_iommu=on"] if self.iommu else []), *self.kernel_arguments])
+
+    def qemu_arguments(self, nic_socket: str | None, vram_files: Sequence[str]) -> list[str]:
+        topology = TOPOLOGIES[self.topology]
+        arguments = [
+            "-nodefaults", "-no-user-config", "-nic", "none", "-display", "none", "-no-reboot",
+            "-accel", "kvm" if self.kvm else "tcg", "-cpu", topology.cpu, "-smp", str(self.cpus),
+            "-object", f"memory-backend-memfd,id=ram,size={self.memory_mib}M,share=on",
+            "-machine", "q35,memory-backend=ram,sata=off,smbus=off", "-m", f"{self.memory_mib}M"]
+        if self.icount:
+            arguments += ["-icount", "shift=0"]
+        if self.iommu:
+            arguments += ["-device", "intel-iommu,caching-mode=on"]
+        for port in _ports(topology, 1 + len(vram_files)):
+            arguments += ["-device", port]
+        if nic_socket:
+            arguments += ["-device", json.dumps({"driver": "vfio-user-pci", "bus": "port0",
+                                                 "socket": {"type": "unix", "path": nic_socket}})]
+        for index, (gpu, path) in enumerate(zip(GPUS, vram_files)):
+            arguments += ["-object", f"memory-backend-file,id=vram{index},size={gpu.vram_mib}M,"
+                                     f"share=on,mem-path={path}",
+                          "-device", f"ivshmem-plain,memdev=vram{index},bus=port{index + 1}"]
+        return arguments
+
+
+def _ports(topology: Topology, count: int) -> list[str]:
+    slots = [f"id=port{index},chassis=1,slot={index + 1}" for index in range(count)]
+    if not topology.under_one_switch:
+        return [f"pcie-root-port,{slot},hotplug=off" for slot in slots]
+    return ["pcie-root-port,id=root,chassis=1,slot=0,hotplug=off",
+            "x3130-upstream,id=switch,bus=root",
+            *(f"xio3130-downstream,bus=switch,{slot},hotplug=off" for slot in slots)]

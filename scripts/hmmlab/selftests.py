@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The programs on kselftest's harness: ours, and the kernel's hmm-tests."""
+
+from pathlib import Path
+
+from .base import kernel_base
+from .files import digest, digest_files, read_files, write_files
+from .kernel import TESTGPU, Kernel
+from .lab import Lab
+from .process import run_step
+
+SELFTESTS = "selftests"
+
+_BUILD_OURS = """
+make -C /repo/selftests "$1" KDIR=/src OUTPUT=/out CC="ccache gcc"
+make -s -C /repo/selftests --no-print-directory KDIR=/src OUTPUT=/out COLLECTION=hmm_p2p \\
+    emit_tests | cut -d: -f2 >/out/programs
+"""
+_BUILD_HMM_TESTS = """
+cd /src/tools/testing/selftests
+for name in hmm-tests vm_util hugepage_settings; do
+    ccache gcc -O1 -D_GNU_SOURCE= -I. -I/src -isystem /src/tools/include/uapi \\
+        -c "mm/$name.c" -o "/tmp/$name.o"
+done
+gcc /tmp/*.o -lpthread -lm -o /out/hmm-tests
+"""
+
+
+def ours(lab: Lab) -> Path:
+    """The programs, and a file `programs` that lists those to run."""
+    base = kernel_base(lab)
+    sources = {name: file for name, file
+               in read_files(lab.settings.repository, SELFTESTS, TESTGPU).items()
+               if name.startswith(SELFTESTS) or name.endswith("_uapi.h")}
+
+    def build(out: Path) -> None:
+        with base.held(lab) as source, lab.cache.scratch() as scratch:
+            write_files(scratch, sources)
+            sandbox = lab.builder({"/src": source, "/repo": scratch}, {"/out": out})
+            run_step("building the kselftests", sandbox.script(_BUILD_OURS, lab.jobs),
+                     lab.cache.log("selftests"))
+
+    key = digest(lab.sysroot.name, base.revision, digest_files(sources), _BUILD_OURS)
+    return lab.cache.product("selftests", key, build)
+
+
+def hmm_tests(kernel: Kernel) -> Path:
+    lab = kernel.lab
+
+    def build(out: Path) -> None:
+        with kernel.source() as source:
+            run_step("building hmm-tests",
+                     lab.builder({"/src": source}, {"/out": out}).script(_BUILD_HMM_TESTS),
+                     lab.cache.log("hmm-tests"))
+
+    changes = {name: file for name, file in kernel.changes.items()
+               if name.startswith(("tools/", "lib/test_hmm"))}
+    key = digest(lab.sysroot.name, kernel_base(lab).revision, digest_files(changes),
+                 _BUILD_HMM_TESTS)
+    return lab.cache.product("hmm-tests", key, build)

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The kernel's own hmm-tests, which must lose no pass to the series."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from .. import parsers, selftests
+from ..results import Result, at_least, expect_skips, with_status
+from ..testing import Check, Context, bash
+
+DEFAULT = True
+ORDER = 50
+PASSES = 38
+
+
+def run(context: Context) -> list[Result]:
+    done = context.guest(bash("modprobe test_hmm; exec /opt/hmm-tests/hmm-tests"),
+                         parts=frozenset(),
+                         directories={"/opt/hmm-tests": selftests.hmm_tests(context.kernel)})
+    results = with_status(parsers.ktap(done.output), done.status, done.output)
+    return at_least(expect_skips(results, "*device_coherent*"), PASSES)
+
+
+def checks(context: Context) -> Iterator[Check]:
+    yield Check("all", partial(run, context))

@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The programs in selftests/, which need no NIC."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from .. import parsers
+from ..machine import Machine
+from ..results import Result, with_status
+from ..testing import Check, Context, bash
+
+DEFAULT = True
+ORDER = 40
+
+_RUN_ALL = """
+cd /opt/selftests
+status=0
+for program in $(<programs); do "./$program" || status=$?; done
+exit $status
+"""
+
+
+def run(context: Context, machine: Machine) -> list[Result]:
+    done = context.guest(bash(_RUN_ALL), machine, parts=frozenset({"testgpu", "selftests"}))
+    return with_status(parsers.ktap(done.output), done.status, done.output)
+
+
+def checks(context: Context) -> Iterator[Check]:
+    for machine in (Machine("switch"), Machine("host-bridge", iommu=True), Machine("no-route")):
+        yield Check(machine.label, partial(run, context, machine))

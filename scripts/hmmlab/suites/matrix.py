@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The verbs tests on each topology, with and without the IOMMU, and in the memory fault scheme."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from .. import parsers
+from ..machine import TOPOLOGIES, Machine
+from ..results import Result, with_status
+from ..testing import Check, Context
+
+DEFAULT = True
+ORDER = 70
+
+
+def run(context: Context, machine: Machine, *arguments: str) -> list[Result]:
+    done = context.guest(["hmm-p2p-verbs-tests", *arguments], machine)
+    return with_status(parsers.gtest(done.output), done.status, done.output)
+
+
+def checks(context: Context) -> Iterator[Check]:
+    machines = [Machine(topology, iommu) for topology in TOPOLOGIES for iommu in (False, True)]
+    for machine in (*machines, Machine(fault_scheme="memory")):
+        yield Check(machine.label, partial(run, context, machine))

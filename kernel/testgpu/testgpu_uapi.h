@@ -45,6 +45,12 @@ struct testgpu_stats {
 #define TESTGPU_FROM_TOP		(1U << 1)
 /* Access each page where it is: fault it in if absent, but migrate nothing. */
 #define TESTGPU_IN_PLACE		(1U << 2)
+/*
+ * MIGRATE only, to test importers: fill new pages @arg milliseconds after
+ * migrate_vma_pages(), as a driver does that waits for its copy engine late.
+ */
+#define TESTGPU_FILL_LATE		(1U << 3)
+#define TESTGPU_MAX_FILL_DELAY_MS	10000
 
 /**
  * struct testgpu_op - argument of the migration and access ioctls
@@ -52,7 +58,8 @@ struct testgpu_stats {
  * @length: length of the range
  * @arg: depends on the ioctl
  * @result: output, depends on the ioctl
- * @flags: TESTGPU_SMALL_FOLIOS, TESTGPU_FROM_TOP, TESTGPU_IN_PLACE
+ * @flags: TESTGPU_SMALL_FOLIOS, TESTGPU_FROM_TOP, TESTGPU_IN_PLACE,
+ *         TESTGPU_FILL_LATE
  * @reserved: must be zero
  *
  * An access first migrates the pages of the range that are not in VRAM,
@@ -78,12 +85,18 @@ struct testgpu_op {
 	__u32 reserved;
 };
 
-/* Byte @i of the pattern for @seed. No two 8-byte words of a pattern match. */
+/* Word @n of the pattern for @seed. No two words of a pattern match. */
+static inline __u64 testgpu_pattern_word(__u64 seed, __u64 n)
+{
+	__u64 word = (seed * 0xd1342543de82ef95ULL + n + 1) * 0x9e3779b97f4a7c15ULL;
+
+	return word ^ (word >> 32);
+}
+
+/* Byte @i of the pattern for @seed. Its words are little-endian. */
 static inline __u8 testgpu_pattern(__u64 seed, __u64 i)
 {
-	__u64 word = (seed * 0xd1342543de82ef95ULL + i / 8 + 1) * 0x9e3779b97f4a7c15ULL;
-
-	return (__u8)((word ^ (word >> 32)) >> (i % 8 * 8));
+	return (__u8)(testgpu_pattern_word(seed, i / 8) >> (i % 8 * 8));
 }
 
 /* Pinned, zeroed VRAM inside the window. The fd can be mapped with MAP_SHARED. */
@@ -97,6 +110,9 @@ struct testgpu_dmabuf {
 #define TESTGPU_IMPORT_WRITE		(1U << 1)
 #define TESTGPU_IMPORT_NO_ALIAS		(1U << 2)	/* do not opt in */
 #define TESTGPU_IMPORT_AS_OWNER		(1U << 3)	/* set dev_private_owner */
+/* Make the mistake of passing the device's own pages to hmm_dma_map_pfn(). */
+#define TESTGPU_IMPORT_MAP_OWN		(1U << 4)
+#define TESTGPU_IMPORT_ALIAS_RO		(1U << 5)	/* HMM_PFN_REQ_ALIAS_RO */
 
 enum testgpu_import_kind {
 	TESTGPU_PAGE_ABSENT,
@@ -137,6 +153,12 @@ struct testgpu_import {
 	__u32 reserved;
 };
 
+/* Ask the PCI core whether this device can reach another one's BAR. */
+struct testgpu_route {
+	__s32 exporter_fd;	/* an open /dev/testgpuN */
+	__u32 reachable;	/* output */
+};
+
 #define TESTGPU_IOCTL_TYPE	'G'
 #define TESTGPU_INFO		_IOR(TESTGPU_IOCTL_TYPE, 0x00, struct testgpu_info)
 #define TESTGPU_STATS		_IOR(TESTGPU_IOCTL_TYPE, 0x01, struct testgpu_stats)
@@ -151,5 +173,6 @@ struct testgpu_import {
 #define TESTGPU_ALLOC_DMABUF	_IOWR(TESTGPU_IOCTL_TYPE, 0x0a, struct testgpu_dmabuf)
 #define TESTGPU_IMPORT		_IOW(TESTGPU_IOCTL_TYPE, 0x0b, struct testgpu_import)
 #define TESTGPU_IMPORT_QUERY	_IOW(TESTGPU_IOCTL_TYPE, 0x0c, struct testgpu_import)
+#define TESTGPU_ROUTE		_IOWR(TESTGPU_IOCTL_TYPE, 0x0d, struct testgpu_route)
 
 #endif /* TESTGPU_UAPI_H */

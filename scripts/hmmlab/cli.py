@@ -8,14 +8,15 @@ import sys
 from collections.abc import Sequence
 from types import FrameType
 
-from .commands import apply, edit, export, test, vm
+from .commands import apply, demo, edit, export, format, test, vm
 from .errors import LabError
 from .lab import Lab
 from .progress import say
 from .settings import Settings
 from .vm import GuestFailure
 
-COMMANDS = {"test": test, "vm": vm, "apply": apply, "edit": edit, "export": export}
+COMMANDS = {"demo": demo, "test": test, "vm": vm, "apply": apply, "edit": edit, "export": export,
+            "format": format}
 # Out of the way of the statuses that a guest's command is likely to have.
 GUEST_FAILED = 125
 _STOPPING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

@@ -5,8 +5,16 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TextIO
 
 Sink = Callable[[bytes], None]
+
+
+def sink(stream: TextIO) -> Sink:
+    def write(data: bytes) -> None:
+        stream.buffer.write(data)
+        stream.buffer.flush()
+    return write
 
 
 @dataclass(frozen=True)

@@ -21,10 +21,10 @@ def render(options: Options) -> str:
     return "".join(f"{name}={value}\n" for name, value in sorted(options.items()))
 
 
-def guest_options(repository: Path, *, debug: bool = False) -> Options:
-    fragments = ["Kconfig.fragment", "kernel/config/guest.config"]
-    if debug:
-        fragments.append("kernel/config/debug.config")
+def guest_options(repository: Path, *extras: str) -> Options:
+    """The guest's options, with further fragments from kernel/config on top."""
+    fragments = ["Kconfig.fragment",
+                 *(f"kernel/config/{name}.config" for name in ("guest", *extras))]
     return parse("\n".join((repository / name).read_text() for name in fragments))
 
 

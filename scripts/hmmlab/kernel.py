@@ -38,7 +38,8 @@ class Kernel:
 
     @functools.cached_property
     def options(self) -> kconfig.Options:
-        return kconfig.guest_options(self.lab.settings.repository, debug=self.variant == "debug")
+        extras = ["debug"] if self.variant == "debug" else []
+        return kconfig.guest_options(self.lab.settings.repository, *extras)
 
     @functools.cached_property
     def key(self) -> str:

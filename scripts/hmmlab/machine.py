@@ -36,7 +36,7 @@ FAULT_SCHEMES = ("transport", "memory")
 _KERNEL_ARGUMENTS = """
     console=ttyS0 loglevel=5 printk.time=1 log_buf_len=1M
     root=/dev/root ro rootfstype=9p rootflags=trans=virtio,version=9p2000.L,cache=loose,msize=512000
-    panic=-1 oops=panic panic_on_warn=1 mitigations=off
+    panic=-1 oops=panic panic_on_warn=1 mitigations=off 8250.nr_uarts=1 lpj=10000000
 """.split()
 # A busy host can stall a vCPU for many seconds, which the guest must not take for a fault.
 _PATIENCE = """

@@ -69,10 +69,11 @@ def tail(path: Path, lines: int = 40) -> str:
     return "\n".join(text.splitlines()[-lines:])
 
 
-def run_step(title: str, command: Command, log: Path) -> None:
+def run_step(title: str, command: Command, log: Path, *, announce: bool = True) -> None:
     """Runs long work with its output in a log, whose last line shows as progress."""
     log.parent.mkdir(parents=True, exist_ok=True)
-    with Step(title) as step, log.open("wb") as output, spawn(command, stdout=output) as child:
+    with (Step(title, announce=announce) as step, log.open("wb") as output,
+          spawn(command, stdout=output) as child):
         while not has_exited(child, 0.5):
             step.update(tail(log, 1))
         if child.returncode:

@@ -43,7 +43,7 @@ MAIN = Recipe(
      *(f"{name}/{BACKPORTS}"
        for name in ("qemu-system-x86", "qemu-system-common", "qemu-system-data", "seabios")),
      *"""rdma-core ibverbs-utils ibverbs-providers python3-pyverbs perftest ucx-utils openmpi-bin
-         iproute2 procps pciutils mount util-linux strace ca-certificates""".split()),
+         iproute2 procps pciutils mount util-linux strace ca-certificates libucx-dev""".split()),
     ("mkdir -p /usr/lib/modules",
      "echo 127.0.0.1 localhost lab >/etc/hosts",
      f"gunzip -r {RDMA_CORE_TESTS}",

@@ -6,11 +6,10 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import BinaryIO
 
 from ..errors import LabError
 from ..image import ALL_PARTS, build_image
-from ..job import Job, Sink
+from ..job import Job, sink
 from ..kernel import VARIANTS, kernel
 from ..lab import Lab
 from ..machine import FAULT_SCHEMES, TOPOLOGIES, Machine
@@ -71,13 +70,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("command", metavar="-- CMD", nargs="*")
 
 
-def _writer(stream: BinaryIO) -> Sink:
-    def write(data: bytes) -> None:
-        stream.write(data)
-        stream.flush()
-    return write
-
-
 def run(lab: Lab, options: argparse.Namespace) -> int:
     if options.share and not options.share.is_dir():
         raise LabError(f"--share: {options.share} is not a directory")
@@ -92,7 +84,7 @@ def run(lab: Lab, options: argparse.Namespace) -> int:
                         options.model and options.model.resolve())
     terminal = sys.stdin is not None and sys.stdin.isatty()
     job = Job(options.command or ([] if terminal else ["bash"]),
-              _writer(sys.stdout.buffer), _writer(sys.stderr.buffer),
+              sink(sys.stdout), sink(sys.stderr),
               stdin=None if terminal or sys.stdin is None else sys.stdin.fileno(),
               share=options.share and options.share.resolve(), timeout_s=options.timeout)
     return run_guest(lab.cache, image, machine, job).status

@@ -6,16 +6,19 @@ from functools import partial
 
 from .. import parsers
 from ..machine import TOPOLOGIES, Machine
-from ..results import Result, with_status
+from ..results import Result, expect_skips, with_status
 from ..testing import Check, Context
 
 DEFAULT = True
 ORDER = 70
 
+_NEED_FAULT_INJECTION = "DisruptionOfAllocations.*"
+
 
 def run(context: Context, machine: Machine, *arguments: str) -> list[Result]:
     done = context.guest(["hmm-p2p-verbs-tests", *arguments], machine)
-    return with_status(parsers.gtest(done.output), done.status, done.output)
+    results = with_status(parsers.gtest(done.output), done.status, done.output)
+    return results if context.variant == "debug" else expect_skips(results, _NEED_FAULT_INJECTION)
 
 
 def checks(context: Context) -> Iterator[Check]:

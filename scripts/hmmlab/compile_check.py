@@ -1,0 +1,137 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Compiles single kernel objects with W=1 and sparse, and finds the warnings that are new."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import kconfig
+from .base import kernel_base
+from .cache import Stamp
+from .errors import LabError
+from .files import File, FileSet, digest, digest_files
+from .kbuild import MAKE, interruptible
+from .lab import Lab
+from .process import check, run_step
+from .sandbox import Sandbox
+from .settings import PACKAGE
+from .tree import changed_tree
+
+_DIAGNOSTIC = re.compile(r"\b(?:warning|error):", re.IGNORECASE)
+_POSITION = re.compile(r":\d+(?::\d+)?")
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    options: kconfig.Options
+    # The options that must come out as asked. Others may depend on one that is off here.
+    required: Sequence[str]
+    make_arguments: Sequence[str] = ()
+    sparse: bool = False
+
+
+@dataclass(frozen=True)
+class Compiled:
+    sources: list[str]
+    diagnostics: list[str]
+
+
+def new_diagnostics(after: Iterable[str], before: Iterable[str]) -> list[str]:
+    """Line numbers are ignored, since a patch moves the old warnings about."""
+    known = Counter(_POSITION.sub("", line) for line in before)
+    new = []
+    for line in after:
+        known[_POSITION.sub("", line)] -= 1
+        if known[_POSITION.sub("", line)] < 0:
+            new.append(line)
+    return new
+
+
+def affected_sources(paths: Sequence[str], tree: FileSet) -> list[str]:
+    """The C files among paths, and those in tree that include a header among paths."""
+    includes = [re.compile(rb'#include [<"](?:.*/)?%b[>"]' % re.escape(Path(path).name.encode()))
+                for path in paths if path.endswith(".h")]
+    return sorted(name for name, file in tree.items()
+                  if file and name.endswith(".c") and not name.startswith("tools/")
+                  and (name in paths or any(found.search(file.content) for found in includes)))
+
+
+@dataclass(frozen=True)
+class Compiler:
+    lab: Lab
+    target: Target
+
+    def new_warnings(self, changes: FileSet, sources: Sequence[str]) -> Compiled:
+        """Compiles those of the sources that the target enables. An error raises LabError."""
+        after = self._compile(changes, sources)
+        if not after.diagnostics:
+            return after
+        base = kernel_base(self.lab).path
+        before = self._compile({}, [name for name in after.sources if File.read(base / name)])
+        return Compiled(after.sources, new_diagnostics(after.diagnostics, before.diagnostics))
+
+    def _compile(self, changes: FileSet, sources: Sequence[str]) -> Compiled:
+        def build(out: Path) -> None:
+            with self._configured(changes) as (sandbox, objects):
+                compiled = self._make(sandbox, objects, sources)
+            (out / "result.json").write_text(json.dumps(vars(compiled)))
+
+        key = digest(self.lab.checks_sysroot.name, kernel_base(self.lab).revision,
+                     repr(self.target), digest_files(changes), *sources)
+        product = self.lab.cache.product("compile-check", key, build, keep=400)
+        return Compiled(**json.loads((product / "result.json").read_text()))
+
+    @property
+    def _make_command(self) -> list[str]:
+        return [*MAKE, "HOSTCC=ccache gcc", "W=1", *self.target.make_arguments]
+
+    @contextmanager
+    def _configured(self, changes: FileSet) -> Iterator[tuple[Sandbox, Path]]:
+        base, target = kernel_base(self.lab), self.target
+        objects = self.lab.cache.work(f"{base.name}/check-{target.name}")
+        with changed_tree(self.lab, "check", changes) as source, interruptible(objects):
+            sandbox = self.lab.builder({"/src": source, "/objects.mk": PACKAGE / "objects.mk"},
+                                       {"/build": objects}, checks=True)
+            stamp = Stamp(objects / ".configured")
+            key = digest(base.revision, repr(target), digest_files(
+                {name: file for name, file in changes.items() if "Kconfig" in name}))
+            if stamp.read() != key:
+                with stamp.updating(key):
+                    self._configure(sandbox, objects)
+            yield sandbox, objects
+
+    def _configure(self, sandbox: Sandbox, objects: Path) -> None:
+        (objects / "requested.config").write_text(kconfig.render(self.target.options))
+        check(sandbox.script('"$@" allnoconfig && "$@" syncconfig', *self._make_command,
+                             "KCONFIG_ALLCONFIG=/build/requested.config"),
+              f"could not configure {self.target.name}")
+        required = {name: self.target.options[name] for name in self.target.required}
+        if lost := kconfig.lost(required, kconfig.parse((objects / ".config").read_text())):
+            raise LabError(f"{self.target.name} does not accept {', '.join(lost)} as requested")
+
+    def _make(self, sandbox: Sandbox, objects: Path, sources: Sequence[str]) -> Compiled:
+        listing = check(sandbox.script('for obj; do make -s -f /objects.mk obj="$obj"; done',
+                                       *sorted({name.partition("/")[0] for name in sources})),
+                        "could not list the enabled objects")
+        # kbuild knows some objects only by a path through "..".
+        enabled = {os.path.normpath(line)[:-1] + "c": line for line in listing.splitlines()}
+        goals = {name: enabled[name] for name in sources if name in enabled}
+        if not goals:
+            return Compiled([], [])
+        for goal in goals.values():
+            (objects / os.path.normpath(goal)).unlink(missing_ok=True)
+        log = self.lab.cache.log(f"check-{self.target.name}")
+        make = [*self._make_command, self.lab.jobs, "--output-sync"]
+        for arguments in (["prepare"], [f"C={int(self.target.sparse)}", *goals.values()]):
+            run_step(f"compiling for {self.target.name}", sandbox.command(*make, *arguments), log,
+                     announce=False)
+        output = log.read_text(errors="replace")
+        if self.target.sparse and output.count("  CHECK ") < len(goals):
+            raise LabError("kbuild did not run sparse on every object", output)
+        return Compiled(list(goals), sorted(filter(_DIAGNOSTIC.search, output.splitlines())))

@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What NIC faults cost in guest instructions: GPU against RAM, patched against stock, by size."""
+
+import json
+from collections.abc import Iterator, Mapping
+
+from ..errors import LabError
+from ..machine import MIB, Machine
+from ..results import Result, last_lines, verdict
+from ..testing import Check, Context
+
+DEFAULT = False
+ORDER = 130
+
+GPU_OVER_RAM = 1.25
+PATCHED_OVER_STOCK = 1.05
+OVER_LINEAR = 1.10
+SMALL, LARGE = 64 * MIB, 640 * MIB
+
+# By memory, folios and bytes.
+Costs = Mapping[tuple[str, str, int], Mapping[str, float]]
+
+
+def _measure(context: Context, memory: str, sizes: str, rounds: int) -> Costs:
+    command = ["hmm-p2p", "bench", "faults", "--json", f"--memory={memory}", f"--sizes={sizes}",
+               f"--rounds={rounds}"]
+    done = context.guest(command, Machine(cpus=1, icount=True), timeout_s=3600)
+    if done.status:
+        raise LabError("hmm-p2p bench faults failed", last_lines(done.output))
+    costs = json.loads(done.output[done.output.index("{"):])["fault_costs"]
+    return {(cost["memory"], cost["folios"], cost["bytes"]): cost for cost in costs}
+
+
+def _at_most(name: str, value: float, base: float, limit: float) -> Result:
+    return verdict(f"{name}: {value:,.0f} / {base:,.0f} = {value / base:.3f}",
+                   value <= limit * base, f"the limit is {limit:g}")
+
+
+def _life(cost: Mapping[str, float]) -> float:
+    return cost["register_ns"] + cost["fault_ns"] + cost["deregister_ns"]
+
+
+def _first_fault(context: Context) -> Iterator[Result]:
+    sizes, rounds = "4K,64K,2M,16M", 7
+    patched = _measure(context, "absent,ram,gpu", sizes, rounds)
+    stock = _measure(context.on("stock"), "absent,ram", sizes, rounds)
+    for (memory, folios, size), cost in patched.items():
+        case = f"{size >> 10} KiB in {folios} folios"
+        if memory == "gpu":
+            yield verdict(f"{case} stay on the GPU", cost["pages_on_gpu"] == size >> 12)
+            yield _at_most(f"fault on {case}, GPU / RAM", cost["fault_ns"],
+                           patched["ram", folios, size]["fault_ns"], GPU_OVER_RAM)
+        else:
+            before = stock[memory, folios, size]
+            yield _at_most(f"fault on {case} ({memory}), patched / stock", cost["fault_ns"],
+                           before["fault_ns"], PATCHED_OVER_STOCK)
+            yield _at_most(f"region's life on {case} ({memory}), patched / stock", _life(cost),
+                           _life(before), PATCHED_OVER_STOCK)
+
+
+def _scaling(context: Context) -> Iterator[Result]:
+    costs = _measure(context, "gpu", f"{SMALL},{LARGE}", 3)
+    limit = LARGE / SMALL * OVER_LINEAR
+    for folios in ("small", "huge"):
+        small, large = costs["gpu", folios, SMALL], costs["gpu", folios, LARGE]
+        case = f"in {folios} folios, 640 MiB / 64 MiB"
+        yield verdict(f"640 MiB in {folios} folios stay on the GPU, with no second fault",
+                      large["pages_on_gpu"] == LARGE >> 12 and not large["second_pass_faults"])
+        yield _at_most(f"instructions {case}", _life(large), _life(small), limit)
+        yield _at_most(f"kernel bytes {case}", large["kernel_bytes"], small["kernel_bytes"], limit)
+
+
+def checks(context: Context) -> Iterator[Check]:
+    yield Check("first-fault", lambda: list(_first_fault(context)))
+    yield Check("scaling", lambda: list(_scaling(context)))

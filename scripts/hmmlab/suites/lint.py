@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0
+"""checkpatch, clang-format, flake8, mypy and shellcheck."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from ..base import kernel_base
+from ..errors import LabError
+from ..files import digest, read_files
+from ..kernel import TESTGPU, kernel
+from ..lab import Lab
+from ..process import capture
+from ..progress import report
+from ..results import Result, verdict
+from ..sandbox import Sandbox
+from ..selftests import SELFTESTS
+from ..testing import Check, Context, succeeds
+
+DEFAULT = True
+ORDER = 10
+
+_CHECKPATCH = ("scripts/checkpatch.pl", "--strict", "--show-types", "--no-summary", "--quiet",
+               "--color=never")
+# The submitter signs off. Commit ids cannot be looked up in a tree without history.
+_PATCH_OPTIONS = ("--no-signoff", "--ignore=UNKNOWN_COMMIT_ID")
+_CPP_SUFFIXES = (".cpp", ".hpp", ".cu", ".cuh", ".hip")
+
+
+def cpp_files(lab: Lab) -> list[str]:
+    return [name for name in read_files(lab.settings.repository, "userspace")
+            if name.endswith(_CPP_SUFFIXES)]
+
+
+def _sandbox(lab: Lab, directory: str = "/repo") -> Sandbox:
+    return lab.builder({"/repo": lab.settings.repository}, {"/mypy": lab.cache.work("mypy")},
+                       directory=directory, checks=True)
+
+
+def _checkpatch(lab: Lab) -> list[Result]:
+    repository = lab.settings.repository
+    inputs = [(f"patches/{patch.name}", patch.text, _PATCH_OPTIONS) for patch in lab.series.patches]
+    inputs += [(name, file.content, ("--no-signoff", "--file"))
+               for name, file in read_files(repository, TESTGPU, SELFTESTS).items()
+               if name.endswith((".c", ".h", "Kconfig"))]
+    results = []
+    for name, content, options in inputs:
+        def run(out: Path) -> None:
+            with kernel(lab, "patched").source() as source:
+                sandbox = lab.builder({"/repo": repository, "/src": source}, {},
+                                      directory="/src", checks=True)
+                status, output = capture(sandbox.command(*_CHECKPATCH, *options, f"/repo/{name}"))
+            if status:
+                raise LabError(name, output)
+
+        report(name)
+        try:
+            key = digest(kernel_base(lab).revision, name, content, *_CHECKPATCH, *options)
+            lab.cache.product("checkpatch", key, run, keep=400)
+            results.append(verdict(name, True))
+        except LabError as error:
+            results.append(verdict(name, False, str(error)))
+    return results
+
+
+def _shell_scripts(repository: Path) -> list[str]:
+    files = read_files(repository, ".ci", "scripts", "userspace", SELFTESTS, "kernel", "docs")
+    return [name for name, file in files.items()
+            if name.endswith(".sh") or re.match(rb"#!.*\b(?:ba)?sh\b", file.content)]
+
+
+def checks(context: Context) -> Iterator[Check]:
+    lab = context.lab
+
+    def tool(directory: str, *command: str) -> Check:
+        return Check(command[0],
+                     lambda: succeeds(command[0], _sandbox(lab, directory).command(*command)))
+
+    yield Check("checkpatch", partial(_checkpatch, lab))
+    yield tool("/repo", "clang-format", "--dry-run", "--Werror", "--ferror-limit=1",
+               *cpp_files(lab))
+    yield tool("/repo", "flake8", "--config=scripts/setup.cfg", ".", "scripts/lab")
+    yield tool("/repo/scripts", "mypy", "--cache-dir=/mypy", "--scripts-are-modules", "lab",
+               "hmmlab")
+    yield tool("/repo", "shellcheck", *_shell_scripts(lab.settings.repository))

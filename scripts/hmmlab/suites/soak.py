@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The stress test for a million operations; --verbose prints its figures."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from ..machine import Machine
+from ..testing import Check, Context
+from . import stress
+
+DEFAULT = False
+ORDER = 210
+OPERATIONS = 1_000_000
+
+
+def checks(context: Context) -> Iterator[Check]:
+    machine = Machine()
+    yield Check(machine.label, partial(stress.run, context, machine, OPERATIONS))

@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A short run of verified RDMA traffic racing migrations, forks, unmaps and deregistrations."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from ..machine import Machine
+from ..results import Outcome, Result, last_lines
+from ..testing import Check, Context
+
+DEFAULT = True
+ORDER = 75
+OPERATIONS_PER_MIGRATION = 10
+OPERATIONS = 10_000
+# Far below the rate of even the debug kernel.
+SLOWEST_OPERATIONS_PER_S = 10
+
+
+def run(context: Context, machine: Machine, operations: int) -> list[Result]:
+    done = context.guest(["hmm-p2p-stress", f"--operations={operations}",
+                          f"--migrations={operations // OPERATIONS_PER_MIGRATION}"],
+                         machine, timeout_s=300 + operations / SLOWEST_OPERATIONS_PER_S)
+    return [Result(f"{operations} operations", Outcome.FAILED if done.status else Outcome.PASSED,
+                   last_lines(done.output))]
+
+
+def checks(context: Context) -> Iterator[Check]:
+    for machine in (Machine("switch"), Machine("host-bridge", iommu=True)):
+        yield Check(machine.label, partial(run, context, machine, OPERATIONS))

@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0
+"""clang-tidy on the C++ sources. A file is checked again when it or a header of ours changes."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ..base import kernel_base
+from ..files import File, digest, digest_files, read_files
+from ..lab import Lab
+from ..process import run_step, tail
+from ..results import Result, verdict
+from ..testing import Check, Context
+from ..userspace import Userspace
+
+DEFAULT = False
+ORDER = 110
+
+_SOURCES = "/repo/userspace/"
+# Leaves the file `/passed/KEY` for each pair of arguments, KEY and SOURCE, that is clean.
+_RUN_EACH = """
+jobs=$1; shift
+printf '%s\\0' "$@" | xargs -0 -n2 -P"$jobs" sh -c '
+    echo "$1"
+    if clang-tidy --quiet -p /build "$1" >"/logs/$0" 2>&1; then touch "/passed/$0"; fi'
+"""
+
+
+def included_files(name: str, files: Mapping[str, File]) -> dict[str, File]:
+    """The file and all that it may include. Matching by base name errs on the side of more."""
+    found, pending = {}, [name]
+    while pending:
+        current = pending.pop()
+        found[current] = files[current]
+        includes = {Path(include.decode()).name for include
+                    in re.findall(rb'#\s*include\s*[<"](.+?)[>"]', files[current].content)}
+        pending += [other for other in files
+                    if other.rpartition("/")[2] in includes and other not in found]
+    return found
+
+
+def _run(lab: Lab) -> list[Result]:
+    built = Userspace(lab).sandbox()
+    files = read_files(built.readable["/repo"], ".")
+    settings = digest_files({name: file for name, file in files.items()
+                             if name.endswith(".clang-tidy")})
+    database = json.loads((built.readable["/build"] / "compile_commands.json").read_text())
+    keys = {entry["file"]: digest(lab.checks_sysroot.name, settings, entry["command"], digest_files(
+                included_files(entry["file"].removeprefix("/repo/"), files)))
+            for entry in database
+            if entry["file"].startswith(_SOURCES) and entry["file"].endswith(".cpp")}
+    passed = lab.cache.work("tidy-passed")
+    with lab.cache.lock("tidy"), lab.cache.scratch() as logs:
+        due = [word for name, key in keys.items() if not (passed / key).exists()
+               for word in (key, name)]
+        if due:
+            sandbox = replace(built, sysroot=lab.checks_sysroot,
+                              readable={**built.readable, "/src": kernel_base(lab).path},
+                              writable={"/passed": passed, "/logs": logs})
+            run_step(f"running clang-tidy on {len(due) // 2} files",
+                     sandbox.script(_RUN_EACH, str(lab.settings.jobs), *due), lab.cache.log("tidy"))
+        return [verdict(name.removeprefix(_SOURCES), (passed / key).exists(), tail(logs / key, 80))
+                for name, key in keys.items()]
+
+
+def checks(context: Context) -> Iterator[Check]:
+    yield Check("clang-tidy", partial(_run, context.lab))

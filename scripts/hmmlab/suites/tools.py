@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0
+"""hmm-p2p run and hmm-p2p bench: their counts, formats and errors, never a speed."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from .. import parsers
+from ..results import Result, with_status
+from ..testing import Check, Context, bash
+
+DEFAULT = True
+ORDER = 75
+
+_RUN = """
+cd /repo/userspace/cli/tests/guest
+exec python3 -B -m unittest --verbose "$@"
+"""
+
+
+def run(context: Context, *modules: str) -> list[Result]:
+    done = context.guest(bash(_RUN, *modules))
+    return with_status(parsers.unittest(done.output), done.status, done.output)
+
+
+def checks(context: Context) -> Iterator[Check]:
+    yield Check("run", partial(run, context, "test_run"))
+    yield Check("bench", partial(run, context, "test_bench"))

@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0
+from unittest import mock
+
+from hmmlab import apply
+from hmmlab.errors import LabError
+from hmmlab.git import Git
+from hmmlab.series import Patch
+
+from .support import KERNEL, MAKEFILE, InDirectory, commit, texts, write
+
+PATCHED = {**KERNEL, "mm/a.c": "A\n", "mm/b.c": "B\n", "new/c.c": "C\n"}
+
+
+class Apply(InDirectory):
+    def setUp(self):
+        super().setUp()
+        self.patches = self.series()
+
+    def apply(self, tree):
+        apply.require_fit(self.patches, tree)
+        apply.apply_series(self.patches, tree)
+
+    def assert_refused(self, tree, cause):
+        before = texts(tree)
+        with self.assertRaisesRegex(LabError, cause):
+            self.apply(tree)
+        self.assertEqual(texts(tree), before)
+
+    def test_git_tree_gets_a_commit_for_each_patch(self):
+        tree = self.kernel(git=True)
+        self.apply(tree)
+        self.assertEqual(texts(tree), PATCHED)
+        self.assertEqual(Git(tree).text("log", "--format=%s"), "second\nfirst\nbase")
+
+    def test_plain_tree_inside_another_repository(self):
+        Git(self.top).run("init")
+        tree = self.kernel("odd name; $(x)")
+        self.apply(tree)
+        self.assertEqual(texts(tree), PATCHED)
+
+    def test_partly_patched_tree_is_named(self):
+        tree = self.kernel()
+        apply.apply_series(self.patches.first(1), tree)
+        self.assert_refused(tree, "the first 1 of the 2 patches")
+
+    def test_misfit_names_the_patch_and_the_version(self):
+        tree = self.kernel()
+        write(tree, {"mm/b.c": "other\n", "Makefile": MAKEFILE.replace("= 3", "= 30")})
+        self.assert_refused(tree, r"0002-second.patch does not fit .* Linux 7\.30\.8")
+
+    def test_directory_that_is_no_kernel(self):
+        self.assert_refused(self.top / "patches", "not a Linux source tree")
+
+    def test_staged_work_is_kept(self):
+        tree = self.kernel(git=True)
+        write(tree, {"mine.c": "mine\n"})
+        Git(tree).run("add", "mine.c")
+        self.assert_refused(tree, "uncommitted changes")
+
+    def test_unfinished_am_is_not_aborted(self):
+        tree = self.kernel(git=True)
+        (tree / ".git/rebase-apply").mkdir()
+        self.assert_refused(tree, "in the middle of")
+        self.assertTrue((tree / ".git/rebase-apply").exists())
+
+    def test_hook_that_refuses_the_second_commit_undoes_the_first(self):
+        tree = self.kernel(git=True)
+        git = commit(tree, "mine", {"mine.c": "mine\n"})
+        hook = tree / ".git/hooks/applypatch-msg"
+        write(hook.parent, {hook.name: '#!/bin/sh\n! grep -q second "$1"\n'})
+        hook.chmod(0o755)
+        self.assert_refused(tree, "git am failed")
+        self.assertEqual(git.text("log", "-1", "--format=%s"), "mine")
+
+    def test_failed_write_is_rolled_back(self):
+        tree = self.kernel()
+        real = apply.write_files
+
+        def write_then_fail(root, files):
+            real(root, files)
+            if files["new/c.c"]:
+                raise OSError("disk full")
+
+        with mock.patch.object(apply, "write_files", write_then_fail), self.assertRaises(OSError):
+            self.apply(tree)
+        self.assertEqual(texts(tree), KERNEL)
+        self.assertFalse((tree / "new").exists())
+
+    def test_patch_may_not_leave_the_tree(self):
+        with self.assertRaisesRegex(LabError, "outside the tree"):
+            Patch("x", b"diff --git a/../x b/../x\n").paths

@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0
+find_package(Threads REQUIRED)
+
+add_library(hmm_p2p_test_support STATIC
+  support/lab.cpp
+  support/mirrored_buffer.cpp
+  support/system.cpp
+  support/traffic.cpp
+)
+target_include_directories(hmm_p2p_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(hmm_p2p_test_support PUBLIC hmm_p2p::hmm_p2p Threads::Threads)
+
+add_executable(hmm-p2p-library-tests unit/library_test.cpp)
+target_include_directories(hmm-p2p-library-tests PRIVATE "${PROJECT_SOURCE_DIR}/../kernel/testgpu")
+target_link_libraries(hmm-p2p-library-tests PRIVATE hmm_p2p_test_support GTest::gtest_main)
+add_test(NAME library COMMAND hmm-p2p-library-tests)
+
+add_executable(hmm-p2p-verbs-tests
+  verbs/main.cpp
+  verbs/fixture.cpp
+  verbs/library_test.cpp
+  verbs/residency_test.cpp
+  verbs/transport_test.cpp
+  verbs/region_test.cpp
+  verbs/ats_test.cpp
+  verbs/fallback_test.cpp
+  verbs/protection_test.cpp
+  verbs/invalidation_test.cpp
+  verbs/hugetlb_test.cpp
+  verbs/disruption_test.cpp
+)
+target_include_directories(hmm-p2p-verbs-tests PRIVATE "${PROJECT_SOURCE_DIR}/nic/registers")
+target_link_libraries(hmm-p2p-verbs-tests PRIVATE hmm_p2p_test_support GTest::gtest)
+
+find_package(CLI11 REQUIRED)
+add_executable(hmm-p2p-stress stress/main.cpp stress/churn.cpp stress/movers.cpp stress/stress.cpp)
+target_link_libraries(hmm-p2p-stress PRIVATE hmm_p2p_test_support CLI11::CLI11)
+
+# Optimising GoogleTest and CLI11 triples the build time, and the loops that matter are elsewhere.
+target_compile_options(hmm-p2p-library-tests PRIVATE -O0)
+target_compile_options(hmm-p2p-verbs-tests PRIVATE -O0)
+set_source_files_properties(stress/main.cpp PROPERTIES COMPILE_OPTIONS -O0)

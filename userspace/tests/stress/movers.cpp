@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "movers.hpp"
+
+#include <hmm_p2p/error.hpp>
+
+#include "support/system.hpp"
+
+#include <linux/mman.h>
+#include <sys/mman.h>
+
+#include <cstring>
+#include <thread>
+
+namespace hmm_p2p::test {
+namespace {
+
+constexpr std::size_t most_pages_at_once = 4;
+constexpr std::size_t huge_folio_odds = 400;
+constexpr std::size_t small_gpu_odds = 12;
+constexpr std::size_t word_odds = 8;
+constexpr std::size_t eviction_odds = 3;
+
+template <typename T>
+T& pick(std::span<T> choices, dice& by) {
+  return choices[by.below(choices.size())];
+}
+
+/// Increments the reference copy of `word`, and returns that copy.
+const_byte_span increment(arena& in, const_byte_span word) {
+  const byte_span reference = in.expected(word);
+  std::uint64_t value = 0;
+  std::memcpy(&value, reference.data(), sizeof(value));
+  ++value;
+  std::memcpy(reference.data(), &value, sizeof(value));
+  return reference;
+}
+
+}  // namespace
+
+bool gpu_mover::step() {
+  const migration_counters before = stage_.large.counters();
+  act();
+  const migration_counters moved = stage_.large.counters() - before;
+  return moved.to_vram + moved.evicted > 0;
+}
+
+void gpu_mover::act() {
+  if (dice_.one_in(huge_folio_odds)) return rebuild_huge_folio();
+  arena& in = pick(stage_.small_folio_arenas, dice_);
+  if (dice_.one_in(word_odds)) return increment_word(in);
+
+  const byte_span part =
+      dice_.part_of(in.bytes(), 1 + dice_.below(most_pages_at_once * page_size()));
+  if (dice_.one_in(small_gpu_odds)) {
+    stage_.small.migrate(part, {.from_top = dice_.one_in(2)});
+  } else if (dice_.one_in(eviction_odds)) {
+    stage_.large.evict(part);
+  } else {
+    stage_.large.touch(part);
+  }
+}
+
+void gpu_mover::increment_word(arena& in) {
+  const byte_span word = pick(in.cells(), dice_).gpu_word;
+  in.verify_with(stage_.large, word);
+  stage_.large.write(word, increment(in, word));
+}
+
+void gpu_mover::rebuild_huge_folio() {
+  const byte_span folio = stage_.huge_folio_arena.bytes();
+  stage_.large.evict(folio);
+  // A fork or a partial move splits the folio. If it cannot be mended now, small pages move.
+  ::madvise(folio.data(), folio.size(), MADV_COLLAPSE);
+  stage_.large.migrate(folio);
+}
+
+bool cpu_mover::step() {
+  arena& in = dice_.one_in(huge_folio_odds) ? stage_.huge_folio_arena
+                                            : pick(stage_.small_folio_arenas, dice_);
+  const byte_span word = pick(in.cells(), dice_).cpu_word;
+  const std::uint64_t before = stage_.large.counters().to_ram;
+  in.verify_with_cpu(word);
+  std::memcpy(word.data(), increment(in, word).data(), word.size());
+  return stage_.large.counters().to_ram > before;
+}
+
+vram_hog::vram_hog(gpu& small) : gpu_(small) {
+  constexpr std::size_t free_window = 2 * huge_page_size;
+  pinned_ = gpu_.allocate(gpu_.info().window_size.value() - free_window, memory_kind::dmabuf);
+  ballast_ = gpu_.allocate((gpu_.free_vram() / huge_page_size + 1) * huge_page_size);
+  gpu_.touch(ballast_.bytes());
+}
+
+void vram_hog::step() {
+  gpu_.touch(ballast_.bytes().subspan(next_, huge_page_size));
+  next_ = (next_ + huge_page_size) % ballast_.size();
+}
+
+void fork_and_watch(const stage& on, dice& choices) {
+  const const_byte_span watched =
+      choices.part_of(pick(on.small_folio_arenas, choices).bytes(), 16 * page_size());
+  child_process child([watched] {
+    const std::uint64_t at_fork = checksum(watched);
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    return checksum(watched) == at_fork;
+  });
+  if (!child.succeeded()) throw error(EILSEQ, "a forked child's copy of the memory changed");
+}
+
+}  // namespace hmm_p2p::test

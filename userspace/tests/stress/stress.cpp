@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+// The main thread drives the NIC. Each racer has a thread and a quota, and all are held to the same
+// share of their quotas, so that they race from the first operation to the last.
+#include "stress.hpp"
+
+#include <hmm_p2p/odp_p2p_switch.hpp>
+
+#include "churn.hpp"
+#include "movers.hpp"
+#include "support/lab.hpp"
+#include "support/system.hpp"
+#include "support/traffic.hpp"
+#include "support/worker.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cinttypes>
+#include <cstdio>
+#include <deque>
+
+namespace hmm_p2p::test {
+namespace {
+
+using clock = std::chrono::steady_clock;
+
+constexpr std::size_t small_arena_size = std::size_t{576} << 10;
+constexpr std::size_t small_arena_cells = 64;
+constexpr std::size_t huge_arena_cells = 16;
+constexpr std::uint64_t migrations_per_fork = 1000;
+constexpr std::uint64_t migrations_per_teardown = 200;
+constexpr std::uint64_t migrations_per_ballast_move = 200;
+constexpr std::uint64_t cpu_share_of_migrations = 4;
+constexpr std::uint64_t operations_per_registration = 5000;
+constexpr std::uint64_t lead_in_operations = 1000;
+constexpr auto pause = std::chrono::milliseconds(4);
+constexpr auto progress_interval = std::chrono::seconds(10);
+
+class race {
+ public:
+  explicit race(const stress_goals& goals) : goals_(goals) {}
+
+  void run(gpu& large, gpu& small);
+  void print_figures(std::FILE* out) const;
+
+ private:
+  struct tally {
+    std::uint64_t quota;
+    std::atomic<std::uint64_t> done = 0;
+  };
+
+  [[nodiscard]] double share(std::uint64_t operations) const {
+    return static_cast<double>(operations) / static_cast<double>(goals_.operations);
+  }
+  [[nodiscard]] static double share(const tally& racer) {
+    return static_cast<double>(racer.done) / static_cast<double>(racer.quota);
+  }
+  [[nodiscard]] std::uint64_t per(std::uint64_t migrations) const {
+    return (goals_.migrations + migrations - 1) / migrations;
+  }
+  [[nodiscard]] double slowest_mover() const {
+    return std::min(share(gpu_moves_), share(cpu_moves_));
+  }
+
+  /// A thread's step, which waits while `racer` is ahead of the traffic.
+  std::function<void()> paced(tally& racer, std::function<bool()> attempt);
+  void drive(std::deque<traffic>& loads, std::span<worker> racers, dice& choices);
+
+  stress_goals goals_;
+  clock::time_point start_ = clock::now();
+  std::atomic<std::uint64_t> operations_ = 0;
+  tally cpu_moves_{per(cpu_share_of_migrations)};
+  tally gpu_moves_{std::max<std::uint64_t>(1, goals_.migrations - cpu_moves_.quota)};
+  tally forks_{per(migrations_per_fork)};
+  tally unmaps_{per(migrations_per_teardown)};
+  tally deregistrations_{per(migrations_per_teardown)};
+  tally ballast_moves_{per(migrations_per_ballast_move)};
+};
+
+std::function<void()> race::paced(tally& racer, std::function<bool()> attempt) {
+  return [this, &racer, attempt = std::move(attempt)] {
+    if (share(racer) >= share(operations_ + lead_in_operations)) {
+      std::this_thread::sleep_for(racer.quota < goals_.migrations / 100 ? 10 * pause : pause);
+    } else if (attempt()) {
+      ++racer.done;
+    }
+  };
+}
+
+void race::drive(std::deque<traffic>& loads, std::span<worker> racers, dice& choices) {
+  auto next_report = clock::now() + progress_interval;
+  std::uint64_t registrations = 0;
+  while ((share(operations_) < 1 || slowest_mover() < 1) &&
+         std::ranges::none_of(racers, &worker::failed)) {
+    if (clock::now() > next_report) {
+      next_report += progress_interval;
+      print_figures(stderr);
+      std::fputc('\n', stderr);
+    }
+    if (share(operations_) > slowest_mover() + share(lead_in_operations)) {
+      std::this_thread::sleep_for(pause);
+      continue;
+    }
+    if (operations_ / operations_per_registration > registrations) {
+      ++registrations;
+      loads[choices.below(loads.size())].register_again();
+    }
+    for (traffic& load : loads) load.start_round();
+    std::uint64_t verified = 0;
+    for (traffic& load : loads) {
+      load.finish_round();
+      verified += load.verified();
+    }
+    operations_ = verified;
+  }
+}
+
+void race::run(gpu& large, gpu& small) {
+  dice seeds(goals_.seed);
+  const adapter nic(lab_nic);
+  std::array arenas{arena(small_arena_size, small_arena_cells, folio_size::small),
+                    arena(small_arena_size, small_arena_cells, folio_size::small),
+                    arena(huge_page_size, huge_arena_cells, folio_size::huge)};
+  const stage on{large, small, std::span(arenas).first(2), arenas.back()};
+  std::deque<traffic> loads;
+  for (arena& each : arenas) {
+    large.migrate(each.bytes());
+    const region_kind kind =
+        loads.size() == 1 ? region_kind::implicit_odp : region_kind::explicit_odp;
+    loads.emplace_back(nic, each, kind, seeds.roll(), &large);
+  }
+
+  gpu_mover on_gpu(on, seeds.roll());
+  cpu_mover on_cpu(on, seeds.roll());
+  vram_hog hog(small);
+  churn unmapper(nic, small, seeds.roll());
+  churn deregistrar(nic, small, seeds.roll());
+  dice fork_choices(seeds.roll());
+  const auto always = [this](tally& racer, auto action) {
+    return paced(racer, [action] {
+      action();
+      return true;
+    });
+  };
+  std::array racers{
+      worker(paced(gpu_moves_, [&] { return on_gpu.step(); })),
+      worker(paced(cpu_moves_, [&] { return on_cpu.step(); })),
+      worker(always(ballast_moves_, [&] { hog.step(); })),
+      worker(always(forks_, [&] { fork_and_watch(on, fork_choices); })),
+      worker(always(unmaps_, [&] { unmapper.unmap_under_traffic(); })),
+      worker(always(deregistrations_, [&] { deregistrar.deregister_under_traffic(); })),
+  };
+  drive(loads, racers, seeds);
+  for (worker& racer : racers) racer.stop();
+
+  for (arena& each : arenas) {
+    each.verify_with(large, each.bytes());
+    each.verify_with_cpu(each.bytes());
+  }
+}
+
+void race::print_figures(std::FILE* out) const {
+  const std::chrono::duration<double> elapsed = clock::now() - start_;
+  std::fprintf(out,
+               "seed=%" PRIu64 " seconds=%.0f operations=%" PRIu64 " migrations=%" PRIu64
+               " forks=%" PRIu64 " unmaps=%" PRIu64 " deregistrations=%" PRIu64,
+               goals_.seed, elapsed.count(), operations_.load(), gpu_moves_.done + cpu_moves_.done,
+               forks_.done.load(), unmaps_.done.load(), deregistrations_.done.load());
+}
+
+}  // namespace
+
+bool run_stress(const stress_goals& goals) {
+  require_lab();
+  const bool has_series = odp_p2p_enabled().has_value();
+  const odp_p2p_guard switch_on(has_series);
+  const nic_model model = open_model();
+  const auto large = open_gpu(full_window_gpu);
+  const auto small = open_gpu(half_window_gpu);
+  const auto free_vram = [&] { return large->free_vram() + small->free_vram(); };
+  const std::uint64_t free_at_start = free_vram();
+  const nic_counters nic_at_start = model.counters();
+
+  race contest(goals);
+  try {
+    contest.run(*large, *small);
+  } catch (const std::exception&) {
+    contest.print_figures(stdout);
+    std::puts(" result=failed");
+    throw;
+  }
+
+  const bool all_freed = eventually([&] { return free_vram() >= free_at_start; });
+  const std::uint64_t leaked = all_freed ? 0 : (free_at_start - free_vram()) / page_size();
+  const nic_counters nic = model.counters() - nic_at_start;
+  const migration_counters moved = large->counters();
+  const std::uint64_t stray = nic.stray_dma + nic.unrouted_peer_dma;
+  const bool took_expected_path = (nic.peer_bytes() > 0) == (has_series && has_route());
+  const bool passed = all_freed && stray == 0 && took_expected_path;
+
+  contest.print_figures(stdout);
+  std::printf(" pages_migrated=%" PRIu64 " pages_evicted_when_full=%" PRIu64 " nic_faults=%" PRIu64
+              " peer_bytes=%" PRIu64 " ram_bytes=%" PRIu64 " wrong_bytes=0 stray_dma=%" PRIu64
+              " leaked_vram_pages=%" PRIu64 " result=%s\n",
+              moved.to_vram + moved.to_ram + moved.evicted, small->counters().evicted,
+              nic.page_faults, nic.peer_bytes(), nic.ram_bytes(), stray, leaked,
+              passed ? "passed" : "failed");
+  if (!took_expected_path) std::fputs("peer_bytes does not fit this kernel and topology\n", stderr);
+  return passed;
+}
+
+}  // namespace hmm_p2p::test

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lab.hpp"
+
+#include <hmm_p2p/error.hpp>
+
+#include <cstdlib>
+
+namespace hmm_p2p::test {
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+}  // namespace
+
+void require_lab() {
+  if (variable("HMM_P2P_LAB") != "1") {
+    throw error(ENOTSUP, "this program runs only in the lab's guest: use `scripts/lab vm`");
+  }
+}
+
+bool has_route() {
+  const std::string topology = variable("HMM_P2P_TOPOLOGY");
+  if (topology == "switch" || topology == "host-bridge") return true;
+  if (topology == "no-route") return false;
+  throw error(EINVAL,
+              "HMM_P2P_TOPOLOGY is '" + topology + "', not switch, host-bridge or no-route");
+}
+
+bool faults_have_direction() { return variable("HMM_P2P_FAULT_SCHEME") != "memory"; }
+
+nic_model open_model() {
+  if (auto model = nic_model::open(lab_nic)) return *model;
+  throw error(ENODEV, std::string(lab_nic) + " is missing, or is not mlx5-model");
+}
+
+}  // namespace hmm_p2p::test

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "system.hpp"
+
+#include <hmm_p2p/error.hpp>
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <thread>
+
+namespace hmm_p2p::test {
+namespace {
+
+std::string read_all(const file_descriptor& file, const std::string& name) {
+  std::string text;
+  std::array<char, 4096> chunk{};
+  for (;;) {
+    const ssize_t got = ::read(file.get(), chunk.data(), chunk.size());
+    if (got < 0) throw_errno("read " + name);
+    if (got == 0) return text;
+    text.append(chunk.data(), static_cast<std::size_t>(got));
+  }
+}
+
+bool exits_cleanly(pid_t child) noexcept {
+  int status = 0;
+  return ::waitpid(child, &status, 0) == child && status == 0;
+}
+
+}  // namespace
+
+std::string read_file(const std::string& path) { return read_all({path, O_RDONLY}, path); }
+
+void write_file(const std::string& path, const std::string& text) {
+  const file_descriptor file(path, O_WRONLY);
+  if (::write(file.get(), text.data(), text.size()) < 0) throw_errno("write " + path);
+}
+
+bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+scoped_setting::scoped_setting(std::string path, const std::string& value)
+    : path_(std::move(path)), previous_(read_file(path_)) {
+  write_file(path_, value);
+}
+
+scoped_setting::~scoped_setting() {
+  try {
+    write_file(path_, previous_);
+  } catch (const error& failure) {
+    std::fprintf(stderr, "%s\n", failure.what());
+  }
+}
+
+std::string run_program(std::vector<std::string> arguments) {
+  std::vector<char*> argv(arguments.size() + 1);
+  for (std::size_t i = 0; i < arguments.size(); ++i) argv[i] = arguments[i].data();
+
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("create a pipe");
+  const file_descriptor reader(ends[0]);
+  file_descriptor writer(ends[1]);
+
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, writer.get(), STDOUT_FILENO);
+  ::posix_spawn_file_actions_adddup2(&actions, writer.get(), STDERR_FILENO);
+  pid_t child = 0;
+  const int code = ::posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (code != 0) throw_errno("run " + arguments[0], code);
+
+  writer = {};
+  std::string output = read_all(reader, "the output of " + arguments[0]);
+  if (!exits_cleanly(child)) throw error(EIO, arguments[0] + " failed: " + output);
+  return output;
+}
+
+child_process::child_process(const std::function<bool()>& body) : pid_(::fork()) {
+  if (pid_ < 0) throw_errno("fork");
+  if (pid_ > 0) return;
+  try {
+    ::_exit(body() ? EXIT_SUCCESS : EXIT_FAILURE);
+  } catch (const std::exception& failure) {
+    std::fprintf(stderr, "in a child process: %s\n", failure.what());
+    ::_exit(EXIT_FAILURE);
+  }
+}
+
+bool child_process::succeeded() { return pid_ > 0 && exits_cleanly(std::exchange(pid_, 0)); }
+
+void child_process::kill() noexcept {
+  if (pid_ <= 0) return;
+  ::kill(pid_, SIGKILL);
+  exits_cleanly(std::exchange(pid_, 0));
+}
+
+bool eventually(const std::function<bool()>& condition, std::chrono::seconds timeout) {
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return true;
+}
+
+void protect(byte_span pages, int protection) {
+  if (::mprotect(pages.data(), pages.size(), protection) != 0) throw_errno("mprotect");
+}
+
+void discard(byte_span pages) {
+  if (::madvise(pages.data(), pages.size(), MADV_DONTNEED) != 0) throw_errno("discard pages");
+}
+
+void replace_mapping(byte_span pages, int protection) {
+  if (::mmap(pages.data(), pages.size(), protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+             0) == MAP_FAILED) {
+    throw_errno("replace a mapping");
+  }
+}
+
+void touch_with_cpu(const_byte_span bytes) {
+  for (std::size_t offset = 0; offset < bytes.size(); offset += page_size()) {
+    [[maybe_unused]] const std::byte loaded =
+        *static_cast<const volatile std::byte*>(&bytes[offset]);
+  }
+}
+
+std::size_t huge_mapped_bytes(const std::byte* start) {
+  constexpr std::string_view field = "AnonHugePages:";
+  std::array<char, 32> heading{};
+  std::snprintf(heading.data(), heading.size(), "\n%08lx-", address_of({start, 0}));
+  const std::string smaps = read_file("/proc/self/smaps");
+  const std::size_t at = smaps.find(field, smaps.find(heading.data()));
+  if (at == std::string::npos) throw error(ENOENT, "the mapping is not in /proc/self/smaps");
+  return std::strtoul(&smaps[at + field.size()], nullptr, 10) * 1024;
+}
+
+}  // namespace hmm_p2p::test

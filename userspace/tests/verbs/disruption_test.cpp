@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0
+// Drivers, processes and allocations that go away at a bad moment.
+#include <hmm_p2p/error.hpp>
+
+#include "fixture.hpp"
+#include "support/traffic.hpp"
+#include "support/worker.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+
+namespace hmm_p2p::test {
+namespace {
+
+class Disruption : public VerbsTestWith<region_kind> {
+ protected:
+  static constexpr std::size_t cells = 32;
+
+  static void await_rounds(const worker& rounds) {
+    const std::size_t goal = rounds.steps() + 10;
+    ASSERT_TRUE(eventually([&] { return rounds.steps() >= goal || rounds.failed(); }));
+  }
+
+  /// 2 MiB in one folio, and the rest in small ones.
+  arena gpu_arena() {
+    arena memory(huge_page_size + 256 * page, cells, folio_size::huge);
+    place(memory, *gpu_, {});
+    return memory;
+  }
+
+  void expect_all_works_again() {
+    registered_buffer fresh = gpu_buffer(4 * page, GetParam());
+    expect_write_works(fresh.all());
+  }
+};
+
+TEST_P(Disruption, TransfersGoOnInRamWhenTheGpuIsUnbound) {
+  const std::string driver = "/sys/bus/pci/drivers/testgpu/";
+  const std::string address = gpu_->info().pci_address;
+  arena memory = gpu_arena();
+  traffic load(*adapter_, memory, GetParam(), 1);
+  worker rounds([&] {
+    load.start_round();
+    load.finish_round();
+  });
+  const nic_counters at_start = model_.counters();
+  await_rounds(rounds);
+  EXPECT_EQ((model_.counters() - at_start).peer_bytes() > 0, has_route());
+
+  write_file(driver + "unbind", address);
+  const nic_counters at_unbind = model_.counters();
+  EXPECT_EQ(residency_of(memory.bytes()), all_in_ram(memory.bytes()));
+  await_rounds(rounds);
+  EXPECT_EQ((model_.counters() - at_unbind).peer_bytes(), 0U);
+  EXPECT_THROW(gpu_->touch(memory.bytes()), error);
+
+  gpu_.reset();
+  write_file(driver + "bind", address);
+  gpu_ = open_gpu(address);
+  gpu_->migrate(memory.bytes());
+  await_rounds(rounds);
+  rounds.stop();
+  EXPECT_EQ((model_.counters() - at_unbind).peer_bytes() > 0, has_route());
+  expect_right_bytes(memory);
+}
+
+TEST_P(Disruption, GpuPagesOutliveTheNicDriver) {
+  arena memory = gpu_arena();
+  {
+    registered_buffer idle = gpu_buffer(4 * page);
+    expect_write_works(idle.all());
+    {
+      traffic load(*adapter_, memory, GetParam(), 2);
+      bool finished = true;
+      worker rounds([&] {
+        if (finished) load.start_round();
+        finished = load.finish_round(std::chrono::milliseconds(100));
+      });
+      await_rounds(rounds);
+      ASSERT_FALSE(rounds.failed());
+
+      run_program({"rmmod", "mlx5_ib", "mlx5_core"});
+      try {
+        rounds.stop();
+      } catch (const error& failure) {
+        EXPECT_NE(failure.code(), EILSEQ) << failure.what();
+      }
+    }
+    expect_residency(idle.all());
+    expect_right_bytes(idle);
+  }
+  if (has_route()) {
+    EXPECT_EQ(residency_of(memory.bytes()), all_on_gpu(memory.bytes()));
+  }
+  // The last round may have been cut short, but only inside its cells' message areas.
+  for (const cell& each : memory.cells()) {
+    gpu_->read(memory.expected(each.messages), each.messages, in_place);
+  }
+  memory.verify_with_cpu(memory.bytes());
+
+  link_.reset();
+  adapter_.reset();
+  run_program({"modprobe", "mlx5_ib"});
+  ASSERT_TRUE(eventually([] { return !list_devices().empty(); }));
+  adapter_ = std::make_unique<adapter>(lab_nic);
+  link_ = std::make_unique<loopback>(*adapter_);
+  expect_all_works_again();
+}
+
+TEST_P(Disruption, AProcessIsKilledInsideAFault) {
+  constexpr std::size_t half = 4 * huge_page_size;
+  constexpr int wanted_hits = 3;
+  constexpr int max_attempts = 20;
+  const auto fault_for_long = [kind = GetParam()] {
+    const adapter nic(lab_nic);
+    const auto owner = open_gpu(full_window_gpu);
+    loopback link(nic);
+    const buffer memory = allocate_system(2 * half, folio_size::small);
+    const memory_region region = register_odp(nic.pd, kind, memory.bytes());
+    for (std::size_t at = 0; at < memory.size(); at += half / 8) {
+      owner->migrate(memory.bytes().subspan(at, 16 * page));
+    }
+    link.requester.post_write(region.local(memory.bytes().first(half)),
+                              region.remote(memory.bytes().last(half)));
+    return ::pause() == 0;
+  };
+
+  int hits = 0;
+  for (int attempt = 0; attempt < max_attempts && hits < wanted_hits; ++attempt) {
+    const nic_counters before = model_.counters();
+    child_process victim(fault_for_long);
+    const std::uint64_t faults = 1 + attempt % 2;
+    ASSERT_TRUE(eventually([&] { return (model_.counters() - before).page_faults >= faults; }));
+    victim.kill();
+    const nic_counters seen = model_.counters() - before;
+    if (seen.payload_to_peer + seen.payload_to_ram < half) ++hits;
+  }
+
+  EXPECT_EQ(hits, wanted_hits) << "the other writes had finished before the kill";
+  expect_all_works_again();
+}
+
+INSTANTIATE_TEST_SUITE_P(, Disruption, each_region_kind, testing::PrintToStringParamName());
+
+class DisruptionOfAllocations : public VerbsTestWith<region_kind> {
+ protected:
+  static constexpr std::size_t pages = 12;
+
+  void SetUp() override {
+    if (!exists(fail_nth_path)) GTEST_SKIP() << "the kernel lacks CONFIG_FAULT_INJECTION";
+    const auto set = [&](const std::string& knob, const char* value) {
+      settings_.push_back(std::make_unique<scoped_setting>("/sys/kernel/debug/" + knob, value));
+    };
+    for (const std::string allocator : {"failslab/", "fail_page_alloc/"}) {
+      set(allocator + "ignore-gfp-wait", "N");
+      set(allocator + "verbose", "0");
+    }
+    set("fail_page_alloc/ignore-gfp-highmem", "N");
+    set("fail_page_alloc/min-order", "0");
+  }
+
+  /// Runs `action` with the kernel's `nth` allocation failing. False if it made fewer.
+  bool fails_allocation(int nth, const std::function<void()>& action) {
+    const file_descriptor knob(fail_nth_path, O_RDWR);
+    const std::string count = std::to_string(nth);
+    std::array<char, 16> left{};
+    EXPECT_GT(::pwrite(knob.get(), count.data(), count.size(), 0), 0);
+    try {
+      action();
+    } catch (const error&) {
+      ++refusals_;
+    }
+    const ssize_t got = ::pread(knob.get(), left.data(), left.size(), 0);
+    EXPECT_GT(::pwrite(knob.get(), "0", 1, 0), 0);
+    return got > 0 && left[0] == '0';
+  }
+
+  /// Pages on the GPU, with one in RAM and one absent among them.
+  registered_buffer mixed_buffer() {
+    registered_buffer memory = gpu_buffer(pages * page, GetParam());
+    touch_with_cpu(memory.pages(3).bytes);
+    discard(memory.pages(7).bytes);
+    return memory;
+  }
+
+  void sweep(const std::function<void(registered_buffer&)>& action) {
+    registered_buffer source = pinned_buffer(pages * page);
+    int nth = 0;
+    for (bool injected = true; injected && !HasFailure();) {
+      SCOPED_TRACE(testing::Message() << "allocation " << ++nth);
+      registered_buffer memory = mixed_buffer();
+      injected = fails_allocation(nth, [&] { action(memory); });
+
+      transfer(operation::write, source.all(), memory.all());
+      expect_right_bytes(memory);
+      EXPECT_EQ(residency_of(memory.bytes()).device, has_route() ? pages - 2 : 0);
+    }
+    EXPECT_GT(nth, 1);
+    std::printf("%d allocations failed in turn; %d of them failed the call\n", nth - 1, refusals_);
+  }
+
+ private:
+  static constexpr const char* fail_nth_path = "/proc/thread-self/fail-nth";
+
+  std::vector<std::unique_ptr<scoped_setting>> settings_;
+  int refusals_ = 0;
+};
+
+TEST_P(DisruptionOfAllocations, InRegistration) {
+  sweep([&](registered_buffer& memory) {
+    memory.region =
+        std::make_shared<memory_region>(register_odp(adapter_->pd, GetParam(), memory.bytes()));
+  });
+}
+
+TEST_P(DisruptionOfAllocations, InPrefetch) {
+  sweep([](registered_buffer& memory) { memory.region->prefetch(memory.bytes()); });
+}
+
+INSTANTIATE_TEST_SUITE_P(, DisruptionOfAllocations, each_region_kind,
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace hmm_p2p::test

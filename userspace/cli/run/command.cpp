@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "command.hpp"
+#include "run/settings.hpp"
+
+#include <hmm_p2p/error.hpp>
+#include <hmm_p2p/file_descriptor.hpp>
+#include <hmm_p2p/gpu.hpp>
+
+#include <CLI/CLI.hpp>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+#include <iostream>
+
+namespace hmm_p2p::run {
+namespace {
+
+// As a shell has them.
+constexpr int not_executable_status = 126;
+constexpr int not_found_status = 127;
+
+struct options {
+  std::string memory = "odp";
+  std::string touch = "once";
+  std::string gpu;
+  std::string report;
+};
+
+std::string create_report(const std::string& path) {
+  const file_descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  if (file.get() < 0) throw_errno("write to " + path);
+  return std::filesystem::absolute(path);
+}
+
+[[noreturn]] void execute(const options& given, std::span<char* const> program) {
+  if (program.empty()) throw CLI::RequiredError("-- PROGRAM");
+  settings chosen{.dmabuf = given.memory == "dmabuf", .touch = touch_rate::parse(given.touch)};
+  {
+    const auto device = open_gpu(given.gpu);
+    device->require(chosen.dmabuf ? gpu_capability::dmabuf_export : gpu_capability::system_memory);
+    chosen.gpu = device->info().name;
+  }
+  if (!given.report.empty()) chosen.report_path = create_report(given.report);
+  for (const auto& [name, value] : chosen.to_environment()) {
+    ::setenv(name.c_str(), value.c_str(), 1);
+  }
+
+  std::vector<char*> argv(program.begin(), program.end());
+  argv.push_back(nullptr);
+  ::execvp(argv.front(), argv.data());
+  const int cause = errno;
+  std::cerr << "hmm-p2p: cannot run " << argv.front() << ": " << std::strerror(cause) << '\n';
+  throw CLI::RuntimeError(cause == ENOENT ? not_found_status : not_executable_status);
+}
+
+void define(CLI::App& app) {
+  const auto given = std::make_shared<options>();
+  app.add_option("--memory", given->memory,
+                 "odp: move each explicit ODP region to the GPU. dmabuf: register pinned VRAM in "
+                 "place of each buffer, for programs that ignore their payload")
+      ->check(CLI::IsMember({"odp", "dmabuf"}))
+      ->capture_default_str();
+  app.add_option("--gpu-touch", given->touch, "once, infinite, or GPU passes a second")
+      ->type_name("RATE")
+      ->capture_default_str();
+  app.add_option("--gpu", given->gpu, "Name or PCI address (default: the first GPU)");
+  app.add_option("--report", given->report,
+                 "Append the counts to FILE as a line of JSON, and print none")
+      ->type_name("FILE");
+  app.footer("The program and its arguments come last: hmm-p2p run [OPTIONS] -- PROGRAM...");
+  app.callback([given] { execute(*given, cli::words_after_dashes); });
+}
+
+const cli::command registered{"run", "Run an unmodified verbs program on GPU memory", define};
+
+}  // namespace
+}  // namespace hmm_p2p::run

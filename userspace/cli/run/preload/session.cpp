@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "run/preload/session.hpp"
+
+#include <hmm_p2p/error.hpp>
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+namespace hmm_p2p::run {
+namespace {
+
+// Before RTR a GPU at full speed would take each page away from the CPU that is filling it.
+constexpr touch_rate rate_until_connected{10};
+
+constexpr unsigned paging_flags = IBV_ACCESS_ON_DEMAND | IBV_ACCESS_HUGETLB;
+
+void append_line(const std::string& path, std::string line) {
+  line += '\n';
+  const file_descriptor file(path, O_WRONLY | O_APPEND);
+  if (::write(file.get(), line.data(), line.size()) != std::ssize(line)) {
+    throw_errno("write to " + path);
+  }
+}
+
+}  // namespace
+
+void warn(const std::string& message) noexcept {
+  std::fprintf(stderr, "hmm-p2p run: %s\n", message.c_str());
+}
+
+session& session::current() {
+  static session* instance = [] {
+    ::pthread_atfork(nullptr, nullptr, [] { instance = new session; });
+    std::atexit([] { current().finish(); });
+    return new session;
+  }();
+  return *instance;
+}
+
+void session::open() {
+  if (gpu_) return;
+  gpu_ = open_gpu(settings_.gpu);
+  meter_.emplace(*gpu_);
+  // Handlers run last first, so this one comes before any that the GPU's runtime has just added.
+  std::atexit([] { current().finish(); });
+}
+
+void session::adopt(ibv_mr* region, byte_span bytes, unsigned access) {
+  const std::scoped_lock lock(mutex_);
+  const bool explicit_odp = (access & IBV_ACCESS_ON_DEMAND) != 0 && bytes.data() != nullptr;
+  const byte_span pages = explicit_odp ? whole_pages(bytes) : byte_span{};
+  if (pages.empty()) {
+    passed_over_a_region_ = true;
+    return;
+  }
+  open();
+  gpu_->migrate(pages);
+  regions_.insert_or_assign(region, tracked{pages});
+  restart_toucher();
+}
+
+ibv_mr* session::register_dmabuf(ibv_pd* pd, byte_span bytes, std::uint64_t iova, unsigned access) {
+  const std::scoped_lock lock(mutex_);
+  open();
+  const std::size_t offset = iova % page_size();
+  const std::size_t pages = (offset + bytes.size() + page_size() - 1) / page_size();
+  buffer vram = gpu_->allocate(pages * page_size(), memory_kind::dmabuf);
+  ibv_mr* region = ibv_reg_dmabuf_mr(pd, offset, bytes.size(), iova, vram.dmabuf_fd(),
+                                     static_cast<int>(access & ~paging_flags));
+  if (region == nullptr) throw_errno("register pinned VRAM as a dma-buf");
+  region->addr = bytes.data();
+  const byte_span range = vram.bytes();
+  regions_.insert_or_assign(region, tracked{range, std::move(vram)});
+  restart_toucher();
+  return region;
+}
+
+buffer session::forget(const ibv_mr* region) {
+  const std::scoped_lock lock(mutex_);
+  auto entry = regions_.extract(region);
+  if (entry.empty()) return {};
+  toucher_.reset();
+  meter_->retire(entry.mapped().pages, settings_.dmabuf);
+  restart_toucher();
+  return std::move(entry.mapped().vram);
+}
+
+bool session::knows(const ibv_mr* region) {
+  const std::scoped_lock lock(mutex_);
+  return regions_.contains(region);
+}
+
+void session::connected() {
+  const std::scoped_lock lock(mutex_);
+  const bool first = !std::exchange(connected_, true);
+  if (regions_.empty()) return;
+  if (!settings_.dmabuf) {
+    for (const auto& [region, entry] : regions_) gpu_->migrate(entry.pages);
+  }
+  if (first) {
+    meter_->restart();
+    restart_toucher();
+  }
+}
+
+bool session::holds(const_byte_span bytes) {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(regions_, [&](const auto& region) {
+    const byte_span pages = region.second.pages;
+    return address_of(bytes) < address_of(pages) + pages.size() &&
+           address_of(pages) < address_of(bytes) + bytes.size();
+  });
+}
+
+void session::read(byte_span host, const_byte_span from) {
+  gpu_->read(host, from,
+             gpu_->info().has(gpu_capability::placement_control) ? in_place : placement{});
+}
+
+void session::restart_toucher() {
+  if (settings_.touch == touch_once) return;
+  std::vector<byte_span> ranges;
+  for (const auto& [region, entry] : regions_) ranges.push_back(entry.pages);
+  const touch_rate rate =
+      connected_ ? settings_.touch : std::min(settings_.touch, rate_until_connected);
+  toucher_.emplace(*gpu_, std::move(ranges), rate, meter_->passes());
+}
+
+void session::finish() noexcept {
+  try {
+    const std::scoped_lock lock(mutex_);
+    toucher_.reset();
+    if (std::exchange(passed_over_a_region_, false) && !meter_) {
+      warn(
+          "nothing moved to the GPU: the program registered no explicit ODP region that holds a "
+          "whole page (perftest needs --odp)");
+    }
+    if (!meter_ || std::exchange(reported_, true)) return;
+    for (const auto& [region, entry] : regions_) meter_->retire(entry.pages, settings_.dmabuf);
+    if (settings_.report_path.empty()) {
+      warn(meter_->report().to_text());
+    } else {
+      append_line(settings_.report_path, meter_->report().to_json());
+    }
+  } catch (const std::exception& problem) {
+    warn(problem.what());
+  }
+}
+
+}  // namespace hmm_p2p::run

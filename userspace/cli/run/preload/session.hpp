@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0
+#pragma once
+
+#include "run/gpu_report.hpp"
+#include "run/settings.hpp"
+#include "run/toucher.hpp"
+
+#include <infiniband/verbs.h>
+
+#include <map>
+#include <mutex>
+
+namespace hmm_p2p::run {
+
+/// The regions of this process that are on the GPU. It lives as long as the process, since closing
+/// a GPU may move their pages, and it is thread-safe. A forked child gets a new one.
+class session {
+ public:
+  [[nodiscard]] static session& current();
+
+  [[nodiscard]] bool substitutes_dmabuf() const { return settings_.dmabuf; }
+
+  /// Moves the whole pages of a new region to the GPU, if it is an explicit ODP region.
+  void adopt(ibv_mr* region, byte_span bytes, unsigned access);
+  [[nodiscard]] ibv_mr* register_dmabuf(ibv_pd* pd, byte_span bytes, std::uint64_t iova,
+                                        unsigned access);
+  /// Stops touching a region, whose pages stay where they are. Returns the VRAM that stands in for
+  /// it, if any, which must outlive the registration.
+  buffer forget(const ibv_mr* region);
+  [[nodiscard]] bool knows(const ibv_mr* region);
+
+  /// A queue pair has reached RTR, so the program has probably finished filling its buffers.
+  void connected();
+
+  [[nodiscard]] bool holds(const_byte_span bytes);
+  /// Copies without migrating.
+  void read(byte_span host, const_byte_span from);
+
+ private:
+  struct tracked {
+    byte_span pages;
+    buffer vram{};
+  };
+
+  session() = default;
+
+  void open();
+  void restart_toucher();
+  void finish() noexcept;
+
+  const settings settings_ = settings::from_environment();
+  std::mutex mutex_;
+  std::unique_ptr<gpu> gpu_;
+  std::optional<gpu_meter> meter_;
+  std::map<const ibv_mr*, tracked> regions_;
+  std::optional<toucher> toucher_;
+  bool connected_ = false;
+  bool passed_over_a_region_ = false;
+  bool reported_ = false;
+};
+
+void warn(const std::string& message) noexcept;
+
+}  // namespace hmm_p2p::run

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "run/settings.hpp"
+
+#include <hmm_p2p/error.hpp>
+
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdlib>
+
+namespace hmm_p2p::run {
+namespace {
+
+constexpr const char* memory_variable = "HMM_P2P_RUN_MEMORY";
+constexpr const char* touch_variable = "HMM_P2P_RUN_GPU_TOUCH";
+constexpr const char* gpu_variable = "HMM_P2P_RUN_GPU";
+constexpr const char* report_variable = "HMM_P2P_RUN_REPORT";
+
+std::string variable(const char* name, const char* fallback = "") {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : fallback;
+}
+
+std::string preload_path() {
+  std::array<char, PATH_MAX> buffer{};
+  if (::realpath("/proc/self/exe", buffer.data()) == nullptr) throw_errno("find this program");
+  std::string path = buffer.data();
+  path.replace(path.rfind('/') + 1, std::string::npos, HMM_P2P_PRELOAD_FROM_BINDIR);
+  if (::access(path.c_str(), R_OK) != 0) throw_errno("read " + path);
+  if (path.find_first_of(" :") != std::string::npos) {
+    throw error(EINVAL, "LD_PRELOAD cannot hold a path with a space or a colon: " + path);
+  }
+  return path;
+}
+
+}  // namespace
+
+settings settings::from_environment() {
+  return {.dmabuf = variable(memory_variable) == "dmabuf",
+          .touch = touch_rate::parse(variable(touch_variable, "once")),
+          .gpu = variable(gpu_variable),
+          .report_path = variable(report_variable)};
+}
+
+environment settings::to_environment() const {
+  const std::string earlier = variable("LD_PRELOAD");
+  return {
+      {"LD_PRELOAD", earlier.empty() ? preload_path() : earlier + ":" + preload_path()},
+      // libmlx5 would copy small payloads out of the CQE with the CPU.
+      {"MLX5_SCATTER_TO_CQE", "0"},
+      {memory_variable, dmabuf ? "dmabuf" : "odp"},
+      {touch_variable, touch.to_string()},
+      {gpu_variable, gpu},
+      {report_variable, report_path},
+  };
+}
+
+}  // namespace hmm_p2p::run

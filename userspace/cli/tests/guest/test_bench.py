@@ -1,0 +1,144 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Counts and formats. No test here judges a speed."""
+
+import json
+import os
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+from support import PATIENCE_S, SWITCH, ToolTest, hmm_p2p, listening, wait_until
+
+ONE_ROUND = ("bench", "--rounds", 1, "--depths", 1)
+KEYS = {"tool", "bytes", "tx_depth", "mode", "gpu_touch", "gpu_passes_per_s", "median", "unit",
+        "pages_migrated"}
+
+
+class BenchTest(ToolTest):
+    def setUp(self):
+        self.directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def measure(self, *arguments):
+        return json.loads(self.succeed(*ONE_ROUND, "--json", *arguments).stdout)
+
+    def expect_direct(self, result):
+        self.assertGreater(result["messages"], 0)
+        self.assertEqual(result["pages_migrated"], 0)
+        self.assertEqual(result["payload_bytes_through_ram"], 0)
+        self.assertEqual(result["pages_on_gpu"], result["pages"])
+        self.assertLessEqual(result["nic_faults"], result["pages"])
+
+
+class Measuring(BenchTest):
+    def test_each_mode_takes_its_own_path(self):
+        saved = self.directory / "results.json"
+        document = self.measure("--output", saved)
+        self.assertEqual(json.loads(saved.read_text()), document)
+        self.assertEqual((document["version"], document["emulated"], document["complete"]),
+                         (1, True, True))
+        modes = {result["mode"]: result for result in document["results"]}
+        self.assertEqual(list(modes), ["odp-p2p", "odp-migrate", "dmabuf", "host", "staged"])
+        for mode, result in modes.items():
+            self.assertLessEqual(KEYS, result.keys())
+            self.assertEqual(result["tool"], "staged_write_bw" if mode == "staged" else "ib_write_bw")
+            self.assertEqual(result["gpu_passes_per_s"] > 0, mode != "host")
+        self.expect_direct(modes["odp-p2p"])
+        self.expect_direct(modes["dmabuf"])
+        self.assertGreater(modes["odp-migrate"]["pages_migrated"], 0)
+        self.assertEqual(modes["staged"]["pages_migrated"], 0)
+        for mode in ("odp-migrate", "host", "staged"):
+            self.assertGreaterEqual(modes[mode]["payload_bytes_through_ram"],
+                                    2 * 65536 * modes[mode]["messages"])
+
+        table = self.succeed("bench", "report", saved, "--plots", self.directory).stdout
+        self.assertIn("MiB/s (emulated)", table)
+        plot = ElementTree.parse(self.directory / "ib_write_bw-t1-infinite.svg")
+        self.assertEqual(len(plot.findall(".//{*}circle")), len(modes))
+
+    def test_server_and_client_run_the_other_tools(self):
+        server = self.background("bench", "--listen", "127.0.0.1", "--port", 19100)
+        wait_until(lambda: listening(19100))
+        results = self.measure("--connect", "127.0.0.1", "--port", 19100, "--sizes", "1M",
+                               "--modes", "odp-p2p", "--gpu-touch", 50,
+                               "--tools", "ib_read_bw,ib_send_bw,ib_read_lat")["results"]
+        self.assertEqual(server.wait(PATIENCE_S), 0)
+        self.assertEqual([result["unit"] for result in results], ["MiB/s", "MiB/s", "us"])
+        for result in results:
+            self.expect_direct(result)
+            self.assertLessEqual(result["gpu_passes_per_s"], 55)
+        self.assertGreaterEqual(results[-1]["p99"], results[-1]["typical"])
+
+    def test_staged_delivers_uneven_messages(self):
+        results = self.measure("--modes", "staged", "--tools", "ib_read_bw", "--depths", 128,
+                               "--sizes", "1,300001", "--gpu-touch", "once")["results"]
+        self.assertEqual([result["messages"] > 0 for result in results], [True] * 4)
+
+    def test_only_the_first_pass_faults(self):
+        done = self.succeed("bench", "faults", "--json", "--rounds", 1, "--sizes", "8M")
+        costs = json.loads(done.stdout)["fault_costs"]
+        self.assertEqual(len(costs), 6)
+        for cost in costs:
+            self.assertGreater(cost["first_pass_faults"], 0)
+            self.assertEqual(cost["second_pass_faults"], 0)
+            self.assertEqual(cost["pages_on_gpu"], 2048 if cost["memory"] == "gpu" else 0)
+
+
+class Stopping(BenchTest):
+    def start_with_the_switch_flipped(self, *arguments):
+        self.set_switch("N")
+        bench = self.background("bench", "--json", "--depths", 1, "--seconds", 1,
+                                "--rounds", 1000, *(arguments or ("--modes", "odp-p2p")))
+        wait_until(lambda: SWITCH.read_text() == "Y\n")
+        return bench
+
+    def expect_no_perftest(self):
+        wait_until(lambda: "ib_write_bw" not in subprocess.getoutput("cat /proc/[0-9]*/comm"))
+
+    def test_sigint_restores_the_switch_and_keeps_the_results(self):
+        bench = self.start_with_the_switch_flipped("--modes", "host,odp-p2p")
+        bench.send_signal(signal.SIGINT)
+        self.assertEqual(bench.wait(PATIENCE_S), -signal.SIGINT)
+        self.assertEqual(SWITCH.read_text(), "N\n")
+        document = json.load(bench.stdout)
+        self.assertEqual((document["complete"], document["results"][0]["mode"]), (False, "host"))
+        self.expect_no_perftest()
+
+    def test_sigterm_restores_the_switch_and_a_second_bench_is_refused_meanwhile(self):
+        bench = self.start_with_the_switch_flipped()
+        self.refuse("another hmm-p2p bench", *ONE_ROUND, "--modes", "odp-migrate")
+        bench.terminate()
+        self.assertEqual(bench.wait(PATIENCE_S), -signal.SIGTERM)
+        self.assertEqual(SWITCH.read_text(), "N\n")
+        self.expect_no_perftest()
+
+    def test_sigkill_restores_the_switch(self):
+        self.start_with_the_switch_flipped().kill()
+        wait_until(lambda: SWITCH.read_text() == "N\n")
+        self.expect_no_perftest()
+
+
+class BadInput(BenchTest):
+    def test_options(self):
+        for option, value in [("--sizes", "0"), ("--sizes", "2G"), ("--modes", "fast"),
+                              ("--tools", "ib_atomic_bw"), ("--depths", "0"), ("--rounds", "-1"),
+                              ("--gpu-touch", "often"), ("--preset", "all"), ("--nic", "mlx5_9"),
+                              ("--gpu", "testgpu9"), ("--output", "/absent/results.json")]:
+            self.assertEqual(self.refuse(value, "bench", option, value).stdout, "")
+
+    def test_files_that_are_not_results(self):
+        path = self.directory / "file"
+        for text, cause in [("", "not a results file"), ('{"version": 9}', "version is 9"),
+                            ('{"version": 1}', "results")]:
+            path.write_text(text)
+            self.refuse(cause, "bench", "report", path)
+
+    def test_a_failing_perftest_is_reported_in_its_own_words(self):
+        fake = self.directory / "ib_write_bw"
+        fake.write_text("#!/bin/sh\necho out of luck >&2\nexit 1\n")
+        fake.chmod(0o755)
+        done = hmm_p2p(*ONE_ROUND, "--json", "--modes", "host",
+                       env={"PATH": f"{self.directory}:{os.environ['PATH']}"})
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("out of luck", json.loads(done.stdout)["failures"][0]["reason"])

@@ -142,7 +142,7 @@ static int transfer(struct testgpu_context *ctx, unsigned int cmd,
 		.on_gpu = cmd != TESTGPU_READ,
 	};
 	size_t step = min_t(u64, op->length, SZ_256K);
-	void *bounce __free(kvfree) = NULL;
+	void *bounce;
 	u64 offset;
 	int ret;
 
@@ -162,6 +162,7 @@ static int transfer(struct testgpu_context *ctx, unsigned int cmd,
 		ret = endpoint_transfer(ctx, &from, bounce, offset, length) ?:
 		      endpoint_transfer(ctx, &to, bounce, offset, length);
 	}
+	kvfree(bounce);
 	return ret;
 }
 

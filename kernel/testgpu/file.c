@@ -43,8 +43,10 @@ static int info_ioctl(struct testgpu *gpu, void __user *arg)
 		.free_pages = READ_ONCE(vram->nr_free),
 	};
 
-	if (IS_ENABLED(TESTGPU_HAVE_ALIAS) && vram->window_pages)
+#ifdef TESTGPU_HAVE_ALIAS
+	if (vram->pagemap.alias.provider)
 		info.flags |= TESTGPU_INFO_ALIAS;
+#endif
 	strscpy(info.pci_name, pci_name(gpu->pdev));
 	return copy_to_user(arg, &info, sizeof(info)) ? -EFAULT : 0;
 }

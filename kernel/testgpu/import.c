@@ -55,7 +55,11 @@ static void import_unmap(struct testgpu_imported_range *import,
 	unsigned long i;
 
 	for (i = first; i < end; i++) {
-		hmm_dma_unmap_pfn(&import->gpu->pdev->dev, &import->map, i);
+		unsigned long hmm_pfn = import->map.pfn_list[i];
+
+		if (hmm_dma_unmap_pfn(&import->gpu->pdev->dev, &import->map, i) &&
+		    (hmm_pfn & HMM_PFN_WRITE))
+			set_page_dirty(hmm_pfn_to_page(hmm_pfn));
 		import->map.pfn_list[i] = 0;
 		import->pages[i] = (struct testgpu_import_page){};
 	}

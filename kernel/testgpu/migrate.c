@@ -236,8 +236,8 @@ int testgpu_migrate_to_vram(struct testgpu *gpu, struct vm_area_struct *vma,
 			    unsigned long start, unsigned long end,
 			    const struct testgpu_policy *policy)
 {
+	unsigned long *pfns __free(kfree) = NULL;
 	unsigned long npages = PHYS_PFN(end - start);
-	unsigned long *pfns __free(kfree) = alloc_pfn_arrays(npages);
 	bool from_top = policy->flags & TESTGPU_FROM_TOP;
 	bool fill_late = policy->flags & TESTGPU_FILL_LATE;
 	struct migrate_vma args = {
@@ -250,6 +250,7 @@ int testgpu_migrate_to_vram(struct testgpu *gpu, struct vm_area_struct *vma,
 	long slot = -ENOSPC;
 	int ret;
 
+	pfns = alloc_pfn_arrays(npages);
 	if (!pfns)
 		return -ENOMEM;
 	args.src = pfns;
@@ -331,7 +332,7 @@ static long move_to_ram(struct testgpu *gpu, struct migrate_vma *args,
 			struct folio *huge, enum testgpu_counter counter)
 {
 	unsigned long npages = PHYS_PFN(args->end - args->start);
-	unsigned long *pfns __free(kfree) = alloc_pfn_arrays(npages);
+	unsigned long *pfns = alloc_pfn_arrays(npages);
 	unsigned long moved = 0;
 	struct page *first;
 	bool is_huge;
@@ -369,6 +370,7 @@ static long move_to_ram(struct testgpu *gpu, struct migrate_vma *args,
 out:
 	if (huge)
 		folio_put(huge);
+	kfree(pfns);
 	return ret ?: moved;
 }
 

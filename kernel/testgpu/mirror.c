@@ -23,7 +23,8 @@
 #define ENTRY_VALID	BIT(0)
 #define ENTRY_WRITE	BIT(1)
 #define ENTRY_VRAM	BIT(2)
-#define ENTRY_SHIFT	3
+#define ENTRY_DMABUF	BIT(3)
+#define ENTRY_SHIFT	4
 
 struct block {
 	struct mmu_interval_notifier notifier;
@@ -177,7 +178,7 @@ static unsigned long fault_pages(const struct fault *fault)
 static int snapshot_dmabuf(struct fault *fault, struct vm_area_struct *vma,
 			   unsigned long index)
 {
-	unsigned long flags = ENTRY_VALID | ENTRY_VRAM;
+	unsigned long flags = ENTRY_VALID | ENTRY_VRAM | ENTRY_DMABUF;
 	unsigned long i;
 
 	if (vma->vm_flags & VM_WRITE)
@@ -406,22 +407,25 @@ static int handle_fault(struct testgpu_context *ctx, struct block *block,
 static void visit_page(struct testgpu_vram *vram, struct testgpu_access *access,
 		       unsigned long entry, unsigned long addr, size_t length)
 {
+	unsigned long target = entry >> ENTRY_SHIFT;
 	u64 offset = addr - access->start;
 	struct page *page;
 	void *data;
 
 	if (entry & ENTRY_VRAM) {
-		data = testgpu_vram_data(vram, entry >> ENTRY_SHIFT);
+		page = pfn_to_page(testgpu_vram_pfn(vram, target));
+		data = testgpu_vram_data(vram, target);
 		access->visit(access, data + offset_in_page(addr), offset, length);
 		access->vram_pages++;
-		return;
+	} else {
+		page = pfn_to_page(target);
+		data = kmap_local_page(page);
+		access->visit(access, data + offset_in_page(addr), offset, length);
+		kunmap_local(data);
 	}
 
-	page = pfn_to_page(entry >> ENTRY_SHIFT);
-	data = kmap_local_page(page);
-	access->visit(access, data + offset_in_page(addr), offset, length);
-	kunmap_local(data);
-	if (access->intent == TESTGPU_INTENT_WRITE)
+	/* In VRAM too: reclaim drops a clean page that once had MADV_FREE. */
+	if (access->intent == TESTGPU_INTENT_WRITE && !(entry & ENTRY_DMABUF))
 		set_page_dirty(page);
 }
 

@@ -14,7 +14,7 @@
 #include <linux/types.h>
 
 /* Built against a kernel that has aliases, and declares one. */
-#define TESTGPU_INFO_ALIAS		(1U << 0)
+#define TESTGPU_INFO_ALIAS		0x01U
 
 struct testgpu_info {
 	__u64 vram_size;
@@ -40,16 +40,16 @@ struct testgpu_stats {
 };
 
 /* Never build a 2 MiB folio. Otherwise one is built wherever mm allows it. */
-#define TESTGPU_SMALL_FOLIOS		(1U << 0)
+#define TESTGPU_SMALL_FOLIOS		0x01U
 /* Allocate from the end of VRAM, which a small window does not cover. */
-#define TESTGPU_FROM_TOP		(1U << 1)
+#define TESTGPU_FROM_TOP		0x02U
 /* Access each page where it is: fault it in if absent, but migrate nothing. */
-#define TESTGPU_IN_PLACE		(1U << 2)
+#define TESTGPU_IN_PLACE		0x04U
 /*
  * MIGRATE only, to test importers: fill new pages @arg milliseconds after
  * migrate_vma_pages(), as a driver does that waits for its copy engine late.
  */
-#define TESTGPU_FILL_LATE		(1U << 3)
+#define TESTGPU_FILL_LATE		0x08U
 #define TESTGPU_MAX_FILL_DELAY_MS	10000
 
 /**
@@ -106,13 +106,13 @@ struct testgpu_dmabuf {
 	__u32 reserved;
 };
 
-#define TESTGPU_IMPORT_FAULT		(1U << 0)	/* else a snapshot */
-#define TESTGPU_IMPORT_WRITE		(1U << 1)
-#define TESTGPU_IMPORT_NO_ALIAS		(1U << 2)	/* do not opt in */
-#define TESTGPU_IMPORT_AS_OWNER		(1U << 3)	/* set dev_private_owner */
+#define TESTGPU_IMPORT_FAULT		0x01U	/* else a snapshot */
+#define TESTGPU_IMPORT_WRITE		0x02U
+#define TESTGPU_IMPORT_NO_ALIAS		0x04U	/* do not opt in */
+#define TESTGPU_IMPORT_AS_OWNER		0x08U	/* set dev_private_owner */
 /* Make the mistake of passing the device's own pages to hmm_dma_map_pfn(). */
-#define TESTGPU_IMPORT_MAP_OWN		(1U << 4)
-#define TESTGPU_IMPORT_ALIAS_RO		(1U << 5)	/* HMM_PFN_REQ_ALIAS_RO */
+#define TESTGPU_IMPORT_MAP_OWN		0x10U
+#define TESTGPU_IMPORT_ALIAS_RO		0x20U	/* HMM_PFN_REQ_ALIAS_RO */
 
 enum testgpu_import_kind {
 	TESTGPU_PAGE_ABSENT,

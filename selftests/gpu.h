@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One open /dev/testgpuN. Functions that return int give -errno on failure. */
+#ifndef HMM_P2P_GPU_H
+#define HMM_P2P_GPU_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "testgpu_uapi.h"
+
+#define PAGE		4096UL
+#define HUGE_PAGES	512UL
+#define HUGE_SIZE	(HUGE_PAGES * PAGE)
+
+struct gpu {
+	int fd;
+	int number;
+	struct testgpu_info info;
+	bool reachable;		/* by the rig's importer */
+	uint64_t result;	/* of the last gpu_op() */
+
+	/* BAR2 as the PCI core has it, and the piece of it that is mapped */
+	uint64_t bar_start;
+	uint64_t view_offset;
+	char *view;
+};
+
+int gpu_open(struct gpu *gpu, int number);
+void gpu_close(struct gpu *gpu);
+int gpu_ioctl(const struct gpu *gpu, unsigned long cmd, void *arg);
+int gpu_op(struct gpu *gpu, unsigned long cmd, const void *addr, size_t length,
+	   uint64_t arg, uint32_t flags);
+int gpu_import(const struct gpu *gpu, unsigned long cmd, const void *addr,
+	       size_t npages, struct testgpu_import_page *pages, uint32_t flags);
+int gpu_alloc_dmabuf(const struct gpu *gpu, size_t size);
+long gpu_free_pages(const struct gpu *gpu);
+struct testgpu_counters gpu_counters(const struct gpu *gpu);
+void *gpu_bar_page(struct gpu *gpu, uint64_t phys);
+
+#endif

@@ -1,0 +1,426 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "kselftest.h"
+#include "rig.h"
+
+#define MAX_GPUS	16
+#define PAGE_WORDS	(PAGE / sizeof(uint64_t))
+#define WAIT_MS		60000
+
+#define PAGEMAP_PRESENT	(1ULL << 63)
+#define PAGEMAP_SWAP	(1ULL << 62)
+#define PAGEMAP_PFN	((1ULL << 55) - 1)
+
+struct rig rig;
+
+static bool __printf(1, 2) complain(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	fputs("# ", stderr);
+	vfprintf(stderr, format, args);
+	fputc('\n', stderr);
+	va_end(args);
+	return false;
+}
+
+static bool env_is(const char *name, const char *value)
+{
+	const char *actual = getenv(name);
+
+	return actual && !strcmp(actual, value);
+}
+
+/* The lab says in the environment what machine it has built. */
+bool in_lab(void)
+{
+	return env_is("HMM_P2P_LAB", "1");
+}
+
+static struct gpu *role_of(const struct testgpu_info *info)
+{
+	if (info->vram_size < 4 * BUFFER_SIZE)
+		return NULL;
+	if (!info->window_size)
+		return &rig.importer;
+	if (info->window_size == info->vram_size)
+		return &rig.full;
+	if (info->window_size % HUGE_SIZE || info->window_size < 2 * BUFFER_SIZE ||
+	    info->vram_size - info->window_size < BUFFER_SIZE)
+		return NULL;
+	return &rig.partial;
+}
+
+/* Returns NULL, or what this machine lacks. */
+const char *rig_open(bool huge)
+{
+	int number;
+
+	rig.huge = huge;
+	rig.folio_flags = huge ? 0 : TESTGPU_SMALL_FOLIOS;
+	rig.full.fd = -1;
+	rig.partial.fd = -1;
+	rig.importer.fd = -1;
+
+	if (access("/sys/class/misc/testgpu0", F_OK))
+		return "no device is bound to the testgpu driver";
+	if (geteuid())
+		return "needs root, to read the BAR and physical addresses";
+	if (sysconf(_SC_PAGESIZE) != PAGE)
+		return "needs 4 KiB pages";
+
+	for (number = 0; number < MAX_GPUS; number++) {
+		struct gpu gpu, *role;
+
+		if (gpu_open(&gpu, number))
+			continue;
+		role = role_of(&gpu.info);
+		if (role && role->fd < 0)
+			*role = gpu;
+		else
+			gpu_close(&gpu);
+	}
+	if (rig.full.fd < 0 || rig.partial.fd < 0 || rig.importer.fd < 0)
+		return "needs three test GPUs of 16 MiB or more, with window_percent=100,50,0";
+	return NULL;
+}
+
+bool find_route(struct gpu *exporter)
+{
+	struct testgpu_route route = { .exporter_fd = exporter->fd };
+
+	if (gpu_ioctl(&rig.importer, TESTGPU_ROUTE, &route))
+		return complain("TESTGPU_ROUTE: %m");
+
+	exporter->reachable = route.reachable;
+	if (in_lab() && exporter->reachable == env_is("HMM_P2P_TOPOLOGY", "no-route"))
+		return complain("the route to %s contradicts the lab's topology",
+				exporter->info.pci_name);
+	return true;
+}
+
+/* PMD-aligned, between guards, and with the rig's folio size. */
+char *map_buffer(size_t size)
+{
+	char *area = mmap(NULL, size + 2 * HUGE_SIZE, PROT_NONE,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *buffer = area + HUGE_SIZE - (uintptr_t)area % HUGE_SIZE;
+
+	if (area == MAP_FAILED || mprotect(buffer, size, PROT_READ | PROT_WRITE) ||
+	    madvise(buffer, size, rig.huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE)) {
+		complain("cannot map a buffer: %m");
+		abort();
+	}
+	return buffer;
+}
+
+/* Unmap the buffer, page tables included, and map an untouched one. */
+void renew_buffer(void)
+{
+	munmap(rig.buffer, BUFFER_SIZE);
+	rig.buffer = map_buffer(BUFFER_SIZE);
+}
+
+void write_pattern(void *data, size_t length, uint64_t seed)
+{
+	uint64_t *words = data;
+	size_t i;
+
+	for (i = 0; i < length / sizeof(*words); i++)
+		words[i] = htole64(testgpu_pattern_word(seed, i));
+}
+
+/* Does @data hold those pages of the pattern for @seed? */
+bool has_pattern(const void *data, size_t first, size_t count, uint64_t seed)
+{
+	const uint64_t *words = data;
+	size_t i;
+
+	for (i = 0; i < count * PAGE_WORDS; i++) {
+		uint64_t expected = testgpu_pattern_word(seed, first * PAGE_WORDS + i);
+
+		if (le64toh(words[i]) != expected)
+			return complain("page %zu, word %zu: %#018llx, expected %#018llx",
+					first + i / PAGE_WORDS, i % PAGE_WORDS,
+					(unsigned long long)le64toh(words[i]),
+					(unsigned long long)expected);
+	}
+	return true;
+}
+
+/* Opens the file anew, as the caller may have forked. */
+static void read_pagemap(const void *addr, size_t count, uint64_t *entries)
+{
+	ssize_t size = count * sizeof(*entries);
+	int fd = open("/proc/self/pagemap", O_RDONLY);
+
+	if (pread(fd, entries, size, (uintptr_t)addr / PAGE * sizeof(*entries)) != size) {
+		complain("cannot read /proc/self/pagemap: %m");
+		abort();
+	}
+	close(fd);
+}
+
+/* A private entry shows as a swap entry. No test lets its pages be swapped. */
+static enum place place_in(uint64_t entry)
+{
+	if (entry & PAGEMAP_PRESENT)
+		return IN_RAM;
+	return entry & PAGEMAP_SWAP ? IN_VRAM : NOWHERE;
+}
+
+enum place place_of(const void *addr)
+{
+	uint64_t entry;
+
+	read_pagemap(addr, 1, &entry);
+	return place_in(entry);
+}
+
+bool wait_for_place(const void *addr, enum place place)
+{
+	int ms;
+
+	for (ms = 0; ms < WAIT_MS; ms++) {
+		if (place_of(addr) == place)
+			return true;
+		usleep(1000);
+	}
+	return complain("the page at %p did not move", addr);
+}
+
+bool child_succeeded(pid_t child)
+{
+	int status;
+
+	if (child < 0 || waitpid(child, &status, 0) != child)
+		return complain("no child: %m");
+	return !status || complain("the child's wait status is %#x", status);
+}
+
+bool child_start(struct child *child)
+{
+	int gate[2];
+	char byte;
+
+	if (pipe(gate))
+		return complain("pipe: %m");
+
+	child->pid = fork();
+	child->gate = gate[1];
+	if (!child->pid) {
+		close(gate[1]);
+		_exit(read(gate[0], &byte, 1) || !cpu_sees_data(0, NR_PAGES));
+	}
+	close(gate[0]);
+	return child->pid > 0 || complain("fork: %m");
+}
+
+bool child_sees_data(struct child *child)
+{
+	close(child->gate);
+	return child_succeeded(child->pid);
+}
+
+static bool has_order(size_t first, size_t count, unsigned int order)
+{
+	size_t i;
+
+	for (i = first; i < first + count; i++)
+		if (rig.pages[i].order != order)
+			return complain("page %zu has order %u, expected %u", i,
+					rig.pages[i].order, order);
+	return true;
+}
+
+/* Let @gpu write the whole buffer, and see that it has the rig's folio size. */
+bool fill_on(struct gpu *gpu, uint32_t flags)
+{
+	if (gpu_op(gpu, TESTGPU_FILL, rig.buffer, BUFFER_SIZE, SEED,
+		   rig.folio_flags | flags))
+		return complain("TESTGPU_FILL: %m");
+	if (import_by(gpu, 0, NR_PAGES, TESTGPU_IMPORT_AS_OWNER))
+		return complain("TESTGPU_IMPORT: %m");
+
+	return is_placed(0, NR_PAGES, IN_VRAM) &&
+	       has_order(0, NR_PAGES, rig.huge ? __builtin_ctz(HUGE_PAGES) : 0);
+}
+
+bool move_to(struct gpu *gpu, size_t first, size_t count, uint32_t flags)
+{
+	if (gpu_op(gpu, TESTGPU_MIGRATE, page_at(first), count * PAGE, 0,
+		   rig.folio_flags | flags))
+		return complain("TESTGPU_MIGRATE: %m");
+	if (gpu->result != count)
+		return complain("%zu of %zu pages moved", (size_t)gpu->result, count);
+	return is_placed(first, count, IN_VRAM);
+}
+
+/* Leave read-only private entries in a writable VMA. */
+bool make_read_only(size_t first, size_t count)
+{
+	if (mprotect(page_at(first), count * PAGE, PROT_READ) ||
+	    mprotect(page_at(first), count * PAGE, PROT_READ | PROT_WRITE))
+		return complain("mprotect: %m");
+	return true;
+}
+
+int import_by(const struct gpu *gpu, size_t first, size_t count, uint32_t flags)
+{
+	return gpu_import(gpu, TESTGPU_IMPORT, page_at(first), count,
+			  &rig.pages[first], flags);
+}
+
+int import(size_t first, size_t count, uint32_t flags)
+{
+	return import_by(&rig.importer, first, count, flags);
+}
+
+int query(size_t first, size_t count)
+{
+	return gpu_import(&rig.importer, TESTGPU_IMPORT_QUERY, page_at(first),
+			  count, &rig.pages[first], 0);
+}
+
+bool is_placed(size_t first, size_t count, enum place place)
+{
+	static const char *const names[] = { "nowhere", "in RAM", "in VRAM" };
+	uint64_t entries[NR_PAGES];
+	size_t i;
+
+	read_pagemap(page_at(first), count, entries);
+	for (i = 0; i < count; i++)
+		if (place_in(entries[i]) != place)
+			return complain("page %zu is %s, expected %s", first + i,
+					names[place_in(entries[i])], names[place]);
+	return true;
+}
+
+bool cpu_sees_data(size_t first, size_t count)
+{
+	return has_pattern(page_at(first), first, count, SEED);
+}
+
+bool has_kind(size_t first, size_t count, enum testgpu_import_kind kind)
+{
+	static const char *const names[] = {
+		"absent", "an error", "RAM", "an alias", "the importer's own",
+	};
+	size_t i;
+
+	for (i = first; i < first + count; i++)
+		if (rig.pages[i].kind != kind)
+			return complain("page %zu is reported as %s, expected %s", i,
+					names[rig.pages[i].kind], names[kind]);
+	return true;
+}
+
+bool is_writable(size_t first, size_t count, bool writable)
+{
+	size_t i;
+
+	for (i = first; i < first + count; i++)
+		if (rig.pages[i].writable != writable)
+			return complain("page %zu is reported as %s", i,
+					writable ? "read-only" : "writable");
+	return true;
+}
+
+/* Is each page's data in the BAR of @gpu, at the reported address? */
+bool bar_has_data(struct gpu *gpu, size_t first, size_t count)
+{
+	size_t i;
+
+	for (i = first; i < first + count; i++) {
+		void *data = gpu_bar_page(gpu, rig.pages[i].phys);
+
+		if (!data || !has_pattern(data, i, 1, SEED))
+			return complain("page %zu is not at %#llx, in the BAR at %#llx",
+					i, (unsigned long long)rig.pages[i].phys,
+					(unsigned long long)gpu->bar_start);
+	}
+	return true;
+}
+
+/* Only the lab tells which kind of DMA address to expect. */
+static bool has_dma_addresses(size_t first, size_t count, bool peer)
+{
+	bool bus = peer && env_is("HMM_P2P_TOPOLOGY", "switch");
+	bool translated = !bus && env_is("HMM_P2P_IOMMU", "1");
+	size_t i;
+
+	if (!in_lab())
+		return true;
+
+	for (i = first; i < first + count; i++) {
+		const struct testgpu_import_page *page = &rig.pages[i];
+
+		if (page->bus_address != bus || (page->dma != page->phys) != translated)
+			return complain("page %zu at %#llx has the %s address %#llx", i,
+					(unsigned long long)page->phys,
+					page->bus_address ? "bus" : "DMA",
+					(unsigned long long)page->dma);
+	}
+	return true;
+}
+
+bool is_aliased(struct gpu *gpu, size_t first, size_t count)
+{
+	size_t i;
+
+	if (!has_kind(first, count, TESTGPU_PAGE_ALIAS))
+		return false;
+
+	for (i = first; i < first + count; i++)
+		if (rig.pages[i].phys - gpu->bar_start >= gpu->info.window_size)
+			return complain("page %zu is outside the window", i);
+
+	return is_placed(first, count, IN_VRAM) && bar_has_data(gpu, first, count) &&
+	       has_dma_addresses(first, count, true);
+}
+
+bool is_ram(size_t first, size_t count)
+{
+	uint64_t entries[NR_PAGES];
+	size_t i;
+
+	if (!has_kind(first, count, TESTGPU_PAGE_RAM) || !is_placed(first, count, IN_RAM))
+		return false;
+
+	read_pagemap(page_at(first), count, entries);
+	for (i = 0; i < count; i++)
+		if (rig.pages[first + i].phys != (entries[i] & PAGEMAP_PFN) * PAGE)
+			return complain("page %zu is not the one the CPU maps", first + i);
+
+	return cpu_sees_data(first, count) && has_dma_addresses(first, count, false);
+}
+
+bool is_left_alone(size_t first, size_t count)
+{
+	return has_kind(first, count, TESTGPU_PAGE_ABSENT) &&
+	       is_placed(first, count, IN_VRAM);
+}
+
+/* What a fault must give for pages in the window of @gpu. */
+bool is_faulted(struct gpu *gpu, size_t first, size_t count)
+{
+	return gpu->reachable ? is_aliased(gpu, first, count) : is_ram(first, count);
+}
+
+/* What a snapshot must give for them. */
+bool is_snapshot(struct gpu *gpu, size_t first, size_t count)
+{
+	return gpu->reachable ? is_aliased(gpu, first, count) :
+				is_left_alone(first, count);
+}

@@ -92,8 +92,12 @@ vram_hog::vram_hog(gpu& small) : gpu_(small) {
 }
 
 void vram_hog::step() {
-  gpu_.touch(ballast_.bytes().subspan(next_, huge_page_size));
-  next_ = (next_ + huge_page_size) % ballast_.size();
+  const std::uint64_t evicted = gpu_.counters().evicted;
+  for (std::size_t left = ballast_.size(); left > 0 && gpu_.counters().evicted == evicted;
+       left -= huge_page_size) {
+    gpu_.touch(ballast_.bytes().subspan(next_, huge_page_size));
+    next_ = (next_ + huge_page_size) % ballast_.size();
+  }
 }
 
 void fork_and_watch(const stage& on, dice& choices) {

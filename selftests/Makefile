@@ -19,7 +19,7 @@ EXTRA_CLEAN = $(HELPERS)
 
 include $(SELFTESTS_DIR)/lib.mk
 
-CFLAGS += -Wall -O1 -g -pthread -I$(TESTGPU_DIR) $(KHDR_INCLUDES) $(TOOLS_INCLUDES)
+CFLAGS += -D__SANE_USERSPACE_TYPES__ -Wall -O1 -g -pthread -I$(TESTGPU_DIR) $(KHDR_INCLUDES) $(TOOLS_INCLUDES)
 
 HELPERS := $(addprefix $(OUTPUT)/,gpu.o rig.o settings.o tracking.o)
 

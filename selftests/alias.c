@@ -48,7 +48,7 @@ TEST_F(p2p, pages_in_descending_order)
 
 TEST_F(p2p, store_reaches_gpu_and_cpu)
 {
-	char seen[PAGE] __attribute__((aligned(8)));
+	__u64 seen[PAGE / sizeof(__u64)];
 	void *target = page_at(INNER);
 
 	ASSERT_TRUE(fill_on(&rig.full, 0));
@@ -210,13 +210,13 @@ static void *migrate_filling_late(void *gpu)
 }
 
 /* What the importer would read from the page INNER, right now. */
-static uint64_t first_word_imported(void)
+static __u64 first_word_imported(void)
 {
 	const struct testgpu_import_page *page = &rig.pages[INNER];
 
 	if (page->kind == TESTGPU_PAGE_ALIAS)
-		return *(uint64_t *)gpu_bar_page(&rig.full, page->phys);
-	return page->kind == TESTGPU_PAGE_RAM ? *(uint64_t *)page_at(INNER) : 0;
+		return *(__u64 *)gpu_bar_page(&rig.full, page->phys);
+	return page->kind == TESTGPU_PAGE_RAM ? *(__u64 *)page_at(INNER) : 0;
 }
 
 TEST_F(p2p, page_is_not_aliased_before_it_is_cleared)

@@ -9,18 +9,18 @@
 #define POISON_BYTE		0x6b
 #define RACE_ROUNDS		20
 
-static int op(unsigned long cmd, const void *addr, size_t length, uint64_t arg)
+static int op(unsigned long cmd, const void *addr, size_t length, __u64 arg)
 {
 	return gpu_op(&rig.full, cmd, addr, length, arg, rig.folio_flags);
 }
 
-static uint64_t checksum(const char *data, size_t length)
+static __u64 checksum(const char *data, size_t length)
 {
-	uint64_t sum = 0;
+	__u64 sum = 0;
 	size_t i;
 
 	for (i = 0; i < length; i++)
-		sum += (i + 1) * ((uint8_t)data[i] + 1);
+		sum += (i + 1) * ((__u8)data[i] + 1);
 	return sum;
 }
 
@@ -86,7 +86,7 @@ TEST_F(p2p, unaligned_fill_and_checksum)
 
 	EXPECT_EQ(checksum(start + 1, length), rig.full.result);
 	for (i = 0; i < length; i++)
-		ASSERT_EQ(testgpu_pattern(SEED, i), (uint8_t)start[i]);
+		ASSERT_EQ(testgpu_pattern(SEED, i), (__u8)start[i]);
 	EXPECT_EQ(0, start[-1]);
 	EXPECT_EQ(0, start[length]);
 }
@@ -119,7 +119,7 @@ static bool was_not_invalidated(size_t first, size_t count)
 TEST_F(p2p, touch_of_resident_pages_is_silent)
 {
 	struct gpu other;
-	uint64_t faults;
+	__u64 faults;
 
 	ASSERT_TRUE(fill_on(&rig.full, 0));
 	faults = gpu_counters(&rig.full).gpu_faults;
@@ -287,7 +287,7 @@ TEST_F(p2p, freed_vram_is_poisoned_on_request)
 
 /* The CPU counts in the last word of each page. */
 #define RACE_STRIDE	64
-#define COUNTER(page)	(((uint64_t *)page_at((page) + 1))[-1])
+#define COUNTER(page)	(((__u64 *)page_at((page) + 1))[-1])
 
 static void *count_on_cpu(void *unused)
 {
@@ -303,7 +303,7 @@ static void *count_on_cpu(void *unused)
 
 TEST_F(p2p, cpu_and_gpu_race_for_pages)
 {
-	uint64_t seed = 0;
+	__u64 seed = 0;
 	pthread_t thread;
 	size_t page;
 
@@ -317,7 +317,7 @@ TEST_F(p2p, cpu_and_gpu_race_for_pages)
 
 	for (page = 0; page < NR_PAGES; page += RACE_STRIDE) {
 		EXPECT_EQ(RACE_ROUNDS, COUNTER(page));
-		EXPECT_EQ(testgpu_pattern(seed, 0), *(uint8_t *)page_at(page));
+		EXPECT_EQ(testgpu_pattern(seed, 0), *(__u8 *)page_at(page));
 	}
 }
 

@@ -17,7 +17,7 @@ static size_t nr_pages(void)
 	return rig.huge ? HUGE_PAGES : 4;
 }
 
-static int op_on_range(struct gpu *gpu, unsigned long cmd, uint64_t arg)
+static int op_on_range(struct gpu *gpu, unsigned long cmd, __u64 arg)
 {
 	return gpu_op(gpu, cmd, rig.buffer, nr_pages() * PAGE, arg, rig.folio_flags);
 }

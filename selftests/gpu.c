@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -20,7 +19,7 @@ static int read_bar_start(struct gpu *gpu)
 	snprintf(path, sizeof(path), PCI_DEVICES "/%s/resource", gpu->info.pci_name);
 	if (!file_read(path, text, sizeof(text)))
 		return -errno;
-	if (sscanf(text, "%*[^\n] %*[^\n] %" SCNx64, &gpu->bar_start) != 1)
+	if (sscanf(text, "%*[^\n] %*[^\n] %llx", &gpu->bar_start) != 1)
 		return -EPROTO;
 	return 0;
 }
@@ -56,7 +55,7 @@ int gpu_ioctl(const struct gpu *gpu, unsigned long cmd, void *arg)
 }
 
 int gpu_op(struct gpu *gpu, unsigned long cmd, const void *addr, size_t length,
-	   uint64_t arg, uint32_t flags)
+	   __u64 arg, __u32 flags)
 {
 	struct testgpu_op op = {
 		.addr = (uintptr_t)addr,
@@ -71,7 +70,7 @@ int gpu_op(struct gpu *gpu, unsigned long cmd, const void *addr, size_t length,
 }
 
 int gpu_import(const struct gpu *gpu, unsigned long cmd, const void *addr,
-	       size_t npages, struct testgpu_import_page *pages, uint32_t flags)
+	       size_t npages, struct testgpu_import_page *pages, __u32 flags)
 {
 	struct testgpu_import args = {
 		.addr = (uintptr_t)addr,
@@ -113,10 +112,10 @@ struct testgpu_counters gpu_counters(const struct gpu *gpu)
  * The page of BAR2 at @phys, reached through sysfs and so without the driver or
  * HMM. NULL if it is not in the BAR. The pointer lasts until the next call.
  */
-void *gpu_bar_page(struct gpu *gpu, uint64_t phys)
+void *gpu_bar_page(struct gpu *gpu, __u64 phys)
 {
-	uint64_t offset = phys - gpu->bar_start;
-	uint64_t view_offset = offset & ~(HUGE_SIZE - 1);
+	__u64 offset = phys - gpu->bar_start;
+	__u64 view_offset = offset & ~(HUGE_SIZE - 1);
 	char path[128];
 	void *view;
 	int fd;

@@ -18,11 +18,11 @@ struct gpu {
 	int number;
 	struct testgpu_info info;
 	bool reachable;		/* by the rig's importer */
-	uint64_t result;	/* of the last gpu_op() */
+	__u64 result;	/* of the last gpu_op() */
 
 	/* BAR2 as the PCI core has it, and the piece of it that is mapped */
-	uint64_t bar_start;
-	uint64_t view_offset;
+	__u64 bar_start;
+	__u64 view_offset;
 	char *view;
 };
 
@@ -30,12 +30,12 @@ int gpu_open(struct gpu *gpu, int number);
 void gpu_close(struct gpu *gpu);
 int gpu_ioctl(const struct gpu *gpu, unsigned long cmd, void *arg);
 int gpu_op(struct gpu *gpu, unsigned long cmd, const void *addr, size_t length,
-	   uint64_t arg, uint32_t flags);
+	   __u64 arg, __u32 flags);
 int gpu_import(const struct gpu *gpu, unsigned long cmd, const void *addr,
-	       size_t npages, struct testgpu_import_page *pages, uint32_t flags);
+	       size_t npages, struct testgpu_import_page *pages, __u32 flags);
 int gpu_alloc_dmabuf(const struct gpu *gpu, size_t size);
 long gpu_free_pages(const struct gpu *gpu);
 struct testgpu_counters gpu_counters(const struct gpu *gpu);
-void *gpu_bar_page(struct gpu *gpu, uint64_t phys);
+void *gpu_bar_page(struct gpu *gpu, __u64 phys);
 
 #endif

@@ -5,6 +5,7 @@
 #include "fixture.h"
 #include "tracking.h"
 
+#define NUMA_BALANCING	"/proc/sys/kernel/numa_balancing"
 #define NUMA_TUNABLES	"/sys/kernel/debug/sched/numa_balancing/"
 #define WAIT_SECONDS	100
 
@@ -128,11 +129,11 @@ TEST_F(p2p, numa_balancing_leaves_entries_writable)
 	/* These only shorten the wait. */
 	setting_change(&self->undo, NUMA_TUNABLES "scan_delay_ms", "10");
 	setting_change(&self->undo, NUMA_TUNABLES "scan_period_min_ms", "10");
-	if (!setting_change(&self->undo, "/proc/sys/kernel/numa_balancing", "1"))
+	if (!setting_change(&self->undo, NUMA_BALANCING, "1"))
 		SKIP(return, "needs CONFIG_NUMA_BALANCING");
 	ASSERT_TRUE(run_until_scanned(&rig.partial, last));
 
-	ASSERT_TRUE(file_write("/proc/sys/kernel/numa_balancing", "0"));
+	ASSERT_TRUE(file_write(NUMA_BALANCING, "0"));
 	ASSERT_EQ(0, import_by(&rig.full, 0, last, TESTGPU_IMPORT_AS_OWNER));
 	EXPECT_TRUE(is_writable(0, last, true));
 	ASSERT_EQ(0, import(0, last, WRITE_FAULT));

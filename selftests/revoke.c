@@ -124,7 +124,7 @@ TEST_F(p2p, dontneed)
 
 	ASSERT_EQ(0, import(INNER, 1, READ_FAULT));
 	EXPECT_TRUE(has_kind(INNER, 1, TESTGPU_PAGE_RAM));
-	EXPECT_EQ(0, *(uint64_t *)page_at(INNER));
+	EXPECT_EQ(0, *(__u64 *)page_at(INNER));
 }
 
 TEST_F(p2p, munmap_part)

@@ -2,6 +2,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/const.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,12 +15,12 @@
 #include "rig.h"
 
 #define MAX_GPUS	16
-#define PAGE_WORDS	(PAGE / sizeof(uint64_t))
+#define PAGE_WORDS	(PAGE / sizeof(__u64))
 #define WAIT_MS		60000
 
-#define PAGEMAP_PRESENT	(1ULL << 63)
-#define PAGEMAP_SWAP	(1ULL << 62)
-#define PAGEMAP_PFN	((1ULL << 55) - 1)
+#define PAGEMAP_PRESENT	_BITULL(63)
+#define PAGEMAP_SWAP	_BITULL(62)
+#define PAGEMAP_PFN	(_BITULL(55) - 1)
 
 struct rig rig;
 
@@ -132,9 +133,9 @@ void renew_buffer(void)
 	rig.buffer = map_buffer(BUFFER_SIZE);
 }
 
-void write_pattern(void *data, size_t length, uint64_t seed)
+void write_pattern(void *data, size_t length, __u64 seed)
 {
-	uint64_t *words = data;
+	__u64 *words = data;
 	size_t i;
 
 	for (i = 0; i < length / sizeof(*words); i++)
@@ -142,25 +143,24 @@ void write_pattern(void *data, size_t length, uint64_t seed)
 }
 
 /* Does @data hold those pages of the pattern for @seed? */
-bool has_pattern(const void *data, size_t first, size_t count, uint64_t seed)
+bool has_pattern(const void *data, size_t first, size_t count, __u64 seed)
 {
-	const uint64_t *words = data;
+	const __u64 *words = data;
 	size_t i;
 
 	for (i = 0; i < count * PAGE_WORDS; i++) {
-		uint64_t expected = testgpu_pattern_word(seed, first * PAGE_WORDS + i);
+		__u64 expected = testgpu_pattern_word(seed, first * PAGE_WORDS + i);
 
 		if (le64toh(words[i]) != expected)
 			return complain("page %zu, word %zu: %#018llx, expected %#018llx",
 					first + i / PAGE_WORDS, i % PAGE_WORDS,
-					(unsigned long long)le64toh(words[i]),
-					(unsigned long long)expected);
+					(__u64)le64toh(words[i]), expected);
 	}
 	return true;
 }
 
 /* Opens the file anew, as the caller may have forked. */
-static void read_pagemap(const void *addr, size_t count, uint64_t *entries)
+static void read_pagemap(const void *addr, size_t count, __u64 *entries)
 {
 	ssize_t size = count * sizeof(*entries);
 	int fd = open("/proc/self/pagemap", O_RDONLY);
@@ -173,7 +173,7 @@ static void read_pagemap(const void *addr, size_t count, uint64_t *entries)
 }
 
 /* A private entry shows as a swap entry. No test lets its pages be swapped. */
-static enum place place_in(uint64_t entry)
+static enum place place_in(__u64 entry)
 {
 	if (entry & PAGEMAP_PRESENT)
 		return IN_RAM;
@@ -182,7 +182,7 @@ static enum place place_in(uint64_t entry)
 
 enum place place_of(const void *addr)
 {
-	uint64_t entry;
+	__u64 entry;
 
 	read_pagemap(addr, 1, &entry);
 	return place_in(entry);
@@ -245,7 +245,7 @@ static bool has_order(size_t first, size_t count, unsigned int order)
 }
 
 /* Let @gpu write the whole buffer, and see that it has the rig's folio size. */
-bool fill_on(struct gpu *gpu, uint32_t flags)
+bool fill_on(struct gpu *gpu, __u32 flags)
 {
 	if (gpu_op(gpu, TESTGPU_FILL, rig.buffer, BUFFER_SIZE, SEED,
 		   rig.folio_flags | flags))
@@ -257,7 +257,7 @@ bool fill_on(struct gpu *gpu, uint32_t flags)
 	       has_order(0, NR_PAGES, rig.huge ? __builtin_ctz(HUGE_PAGES) : 0);
 }
 
-bool move_to(struct gpu *gpu, size_t first, size_t count, uint32_t flags)
+bool move_to(struct gpu *gpu, size_t first, size_t count, __u32 flags)
 {
 	if (gpu_op(gpu, TESTGPU_MIGRATE, page_at(first), count * PAGE, 0,
 		   rig.folio_flags | flags))
@@ -276,13 +276,13 @@ bool make_read_only(size_t first, size_t count)
 	return true;
 }
 
-int import_by(const struct gpu *gpu, size_t first, size_t count, uint32_t flags)
+int import_by(const struct gpu *gpu, size_t first, size_t count, __u32 flags)
 {
 	return gpu_import(gpu, TESTGPU_IMPORT, page_at(first), count,
 			  &rig.pages[first], flags);
 }
 
-int import(size_t first, size_t count, uint32_t flags)
+int import(size_t first, size_t count, __u32 flags)
 {
 	return import_by(&rig.importer, first, count, flags);
 }
@@ -296,7 +296,7 @@ int query(size_t first, size_t count)
 bool is_placed(size_t first, size_t count, enum place place)
 {
 	static const char *const names[] = { "nowhere", "in RAM", "in VRAM" };
-	uint64_t entries[NR_PAGES];
+	__u64 entries[NR_PAGES];
 	size_t i;
 
 	read_pagemap(page_at(first), count, entries);
@@ -347,8 +347,7 @@ bool bar_has_data(struct gpu *gpu, size_t first, size_t count)
 
 		if (!data || !has_pattern(data, i, 1, SEED))
 			return complain("page %zu is not at %#llx, in the BAR at %#llx",
-					i, (unsigned long long)rig.pages[i].phys,
-					(unsigned long long)gpu->bar_start);
+					i, rig.pages[i].phys, gpu->bar_start);
 	}
 	return true;
 }
@@ -365,12 +364,12 @@ static bool has_dma_addresses(size_t first, size_t count, bool peer)
 
 	for (i = first; i < first + count; i++) {
 		const struct testgpu_import_page *page = &rig.pages[i];
+		bool differs = page->dma != page->phys;
 
-		if (page->bus_address != bus || (page->dma != page->phys) != translated)
+		if (page->bus_address != bus || differs != translated)
 			return complain("page %zu at %#llx has the %s address %#llx", i,
-					(unsigned long long)page->phys,
-					page->bus_address ? "bus" : "DMA",
-					(unsigned long long)page->dma);
+					page->phys, page->bus_address ? "bus" : "DMA",
+					page->dma);
 	}
 	return true;
 }
@@ -392,7 +391,7 @@ bool is_aliased(struct gpu *gpu, size_t first, size_t count)
 
 bool is_ram(size_t first, size_t count)
 {
-	uint64_t entries[NR_PAGES];
+	__u64 entries[NR_PAGES];
 	size_t i;
 
 	if (!has_kind(first, count, TESTGPU_PAGE_RAM) || !is_placed(first, count, IN_RAM))

@@ -39,7 +39,7 @@ struct rig {
 	struct gpu partial;	/* a part of it is */
 	struct gpu importer;	/* none is */
 	bool huge;
-	uint32_t folio_flags;
+	__u32 folio_flags;
 	char *buffer;
 	struct testgpu_import_page pages[NR_PAGES];	/* as last imported */
 };
@@ -63,19 +63,19 @@ bool find_route(struct gpu *exporter);
 char *map_buffer(size_t size);
 void renew_buffer(void);
 
-void write_pattern(void *data, size_t length, uint64_t seed);
-bool has_pattern(const void *data, size_t first, size_t count, uint64_t seed);
+void write_pattern(void *data, size_t length, __u64 seed);
+bool has_pattern(const void *data, size_t first, size_t count, __u64 seed);
 enum place place_of(const void *addr);
 bool wait_for_place(const void *addr, enum place place);
 bool child_succeeded(pid_t child);
 bool child_start(struct child *child);
 bool child_sees_data(struct child *child);
 
-bool fill_on(struct gpu *gpu, uint32_t flags);
-bool move_to(struct gpu *gpu, size_t first, size_t count, uint32_t flags);
+bool fill_on(struct gpu *gpu, __u32 flags);
+bool move_to(struct gpu *gpu, size_t first, size_t count, __u32 flags);
 bool make_read_only(size_t first, size_t count);
-int import_by(const struct gpu *gpu, size_t first, size_t count, uint32_t flags);
-int import(size_t first, size_t count, uint32_t flags);
+int import_by(const struct gpu *gpu, size_t first, size_t count, __u32 flags);
+int import(size_t first, size_t count, __u32 flags);
 int query(size_t first, size_t count);
 
 bool is_placed(size_t first, size_t count, enum place place);

@@ -22,7 +22,7 @@ static bool start_tracing(struct undo_log *undo)
 
 /* Import the page INNER. A @reason of NULL expects no event. */
 static void expect_reason(struct __test_metadata *_metadata, struct undo_log *undo,
-			  const struct gpu *importer, uint32_t flags, const char *reason)
+			  const struct gpu *importer, __u32 flags, const char *reason)
 {
 	char expected[128];
 

@@ -6,16 +6,16 @@
 #include <linux/userfaultfd.h>
 #include <pthread.h>
 #include <stdbool.h>
-#include <stdint.h>
+#include <linux/types.h>
 
 /* One way in which userfaultfd tracks accesses to present pages. */
 struct tracking {
-	uint64_t feature;
-	uint64_t register_mode;
+	__u64 feature;
+	__u64 register_mode;
 	unsigned long protect_cmd;
-	uint64_t protect_mode;
-	uint64_t fault_flag;
-	uint32_t tracked_import;
+	__u64 protect_mode;
+	__u64 fault_flag;
+	__u32 tracked_import;
 };
 
 extern const struct tracking write_tracking;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A GPU can be unbound at any time, and takes no data with it. */
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "fixture.h"
 
@@ -86,9 +87,9 @@ struct racer {
 	pthread_t thread;
 	int (*step)(struct racer *racer);
 	struct gpu gpu;
-	_Atomic bool stop;
-	_Atomic unsigned long steps;
-	_Atomic int error;
+	atomic_bool stop;
+	atomic_ulong steps;
+	atomic_int error;
 	struct testgpu_import_page pages[NR_PAGES];
 };
 

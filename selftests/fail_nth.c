@@ -181,49 +181,49 @@ static bool ends_in_vram(void)
 	return is_placed(0, nr_pages(), IN_VRAM);
 }
 
-TEST_F(p2p, import_of_aliases)
+TEST_F(p2p, failing_import_of_aliases)
 {
 	fail_each(_metadata, &self->undo,
 		  &(struct scenario){ start_in_vram, run_import, ends_faulted });
 }
 
-TEST_F(p2p, import_that_migrates)
+TEST_F(p2p, failing_import_that_migrates)
 {
 	fail_each(_metadata, &self->undo,
 		  &(struct scenario){ start_read_only, run_import, ends_imported_from_ram });
 }
 
-TEST_F(p2p, gpu_fault_on_holes)
+TEST_F(p2p, failing_gpu_fault_on_holes)
 {
 	fail_each(_metadata, &self->undo,
 		  &(struct scenario){ start_nowhere, run_fill, ends_in_vram });
 }
 
-TEST_F(p2p, gpu_fault_on_ram)
+TEST_F(p2p, failing_gpu_fault_on_ram)
 {
 	fail_each(_metadata, &self->undo,
 		  &(struct scenario){ start_in_ram, run_touch, ends_in_vram });
 }
 
-TEST_F(p2p, gpu_fault_on_other_gpu)
+TEST_F(p2p, failing_gpu_fault_on_other_gpu)
 {
 	fail_each(_metadata, &self->undo,
 		  &(struct scenario){ start_on_other_gpu, run_touch, ends_in_vram });
 }
 
-TEST_F(p2p, cpu_fault)
+TEST_F(p2p, failing_cpu_fault)
 {
 	fail_each(_metadata, &self->undo,
 		  &(struct scenario){ start_in_vram, run_cpu_fault, ends_in_ram });
 }
 
-TEST_F(p2p, eviction_by_address)
+TEST_F(p2p, failing_eviction_by_address)
 {
 	fail_each(_metadata, &self->undo,
 		  &(struct scenario){ start_in_vram, run_evict, ends_in_ram });
 }
 
-TEST_F(p2p, eviction_for_dmabuf)
+TEST_F(p2p, failing_eviction_for_dmabuf)
 {
 	fail_each(_metadata, &self->undo,
 		  &(struct scenario){ start_on_other_gpu, run_dmabuf, ends_in_ram });

@@ -8,6 +8,9 @@
 #ifndef HMM_P2P_FIXTURE_H
 #define HMM_P2P_FIXTURE_H
 
+/* Keep diagnostics in order with the results, wherever the streams go. */
+#define TH_LOG_STREAM stdout
+
 #include "kselftest_harness.h"
 #include "rig.h"
 #include "settings.h"

@@ -102,7 +102,7 @@ struct testgpu_counters gpu_counters(const struct gpu *gpu)
 	struct testgpu_stats stats;
 
 	if (gpu_ioctl(gpu, TESTGPU_STATS, &stats)) {
-		perror("# TESTGPU_STATS");
+		printf("# TESTGPU_STATS: %m\n");
 		abort();
 	}
 	return stats.process;
@@ -129,7 +129,7 @@ void *gpu_bar_page(struct gpu *gpu, __u64 phys)
 	fd = open(path, O_RDWR);
 	view = mmap(NULL, HUGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, view_offset);
 	if (view == MAP_FAILED) {
-		fprintf(stderr, "# cannot map %s: %m\n", path);
+		printf("# cannot map %s: %m\n", path);
 		abort();
 	}
 	close(fd);

@@ -29,9 +29,9 @@ static bool __printf(1, 2) complain(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	fputs("# ", stderr);
-	vfprintf(stderr, format, args);
-	fputc('\n', stderr);
+	printf("# ");
+	vprintf(format, args);
+	printf("\n");
 	va_end(args);
 	return false;
 }

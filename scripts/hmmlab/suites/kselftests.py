@@ -6,11 +6,12 @@ from functools import partial
 
 from .. import parsers
 from ..machine import Machine
-from ..results import Result, with_status
+from ..results import Result, expect_skips, with_status
 from ..testing import Check, Context, bash
 
 DEFAULT = True
 ORDER = 40
+_NEED_FAULT_INJECTION = "p2p.*.failing_*"
 
 _RUN_ALL = """
 cd /opt/selftests
@@ -22,7 +23,8 @@ exit $status
 
 def run(context: Context, machine: Machine) -> list[Result]:
     done = context.guest(bash(_RUN_ALL), machine, parts=frozenset({"testgpu", "selftests"}))
-    return with_status(parsers.ktap(done.output), done.status, done.output)
+    results = with_status(parsers.ktap(done.output), done.status, done.output)
+    return results if context.variant == "debug" else expect_skips(results, _NEED_FAULT_INJECTION)
 
 
 def checks(context: Context) -> Iterator[Check]:

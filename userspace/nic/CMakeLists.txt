@@ -1,1 +1,54 @@
 # SPDX-License-Identifier: GPL-2.0
+include(ifc.cmake)
+find_package(CLI11 REQUIRED)
+
+set(MLX5_MODEL_SOURCES
+  base/log.cpp
+  base/unix_socket.cpp
+  commands/adapter_commands.cpp
+  commands/capability_commands.cpp
+  commands/command.cpp
+  commands/command_queue.cpp
+  commands/memory_commands.cpp
+  commands/port_commands.cpp
+  commands/queue_commands.cpp
+  hca/completion_queue.cpp
+  hca/device_bar.cpp
+  hca/event_queue.cpp
+  hca/hca.cpp
+  hca/key_table.cpp
+  hca/memory_key.cpp
+  hca/page_fault.cpp
+  hca/qp_context.cpp
+  hca/queue_buffer.cpp
+  hca/queue_pair.cpp
+  hca/receive_queue.cpp
+  hca/requester.cpp
+  hca/responder.cpp
+  hca/scheduler.cpp
+  hca/send_queue.cpp
+  hca/send_wqe.cpp
+  hca/shared_receive_queue.cpp
+  hca/translation_table.cpp
+  hca/umr.cpp
+  net/link.cpp
+  net/port.cpp
+  pci/backing_files.cpp
+  pci/config_space.cpp
+  pci/fabric.cpp
+  pci/function.cpp
+  pci/register_page.cpp
+  pci/vfio_user_server.cpp)
+
+add_library(mlx5-model-core STATIC ${MLX5_MODEL_SOURCES})
+target_include_directories(mlx5-model-core PUBLIC .)
+target_include_directories(mlx5-model-core SYSTEM PUBLIC "${MLX5_IFC_DIRECTORY}")
+
+add_executable(mlx5-model app/event_loop.cpp app/main.cpp app/options.cpp app/stats_file.cpp)
+target_link_libraries(mlx5-model PRIVATE mlx5-model-core CLI11::CLI11)
+# Parsing runs once, and CLI11 takes several times as long to compile when optimized.
+set_source_files_properties(app/options.cpp PROPERTIES
+  COMPILE_OPTIONS -O0
+  COMPILE_DEFINITIONS "MLX5_MODEL_VERSION=\"${PROJECT_VERSION}\"")
+
+install(TARGETS mlx5-model)

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "app/options.hpp"
+
+#include <CLI/CLI.hpp>
+
+namespace mlx5_model {
+namespace {
+
+constexpr int kUsageError = 2;
+constexpr int kLastUnicastLid = 0xbfff;
+
+}  // namespace
+
+std::variant<Options, int> parse_options(int argc, char** argv) {
+  Options options;
+  std::string route = "switch";
+  std::string scheme = "transport";
+
+  CLI::App app("A software ConnectX-5 for QEMU's vfio-user-pci device. Exits when QEMU does.",
+               "mlx5-model");
+  app.set_version_flag("--version", "mlx5-model " MLX5_MODEL_VERSION);
+  app.add_option("--socket", options.socket, "Where to listen for QEMU")
+      ->type_name("PATH")
+      ->required();
+  app.add_option("--peer", options.settings.peers, "The file behind a peer's BAR (repeatable)")
+      ->type_name("FILE");
+  app.add_option("--peer-route", route, "How PCIe routes to the peers")
+      ->check(CLI::IsMember({"switch", "host-bridge", "none"}))
+      ->capture_default_str();
+  app.add_option("--fault-scheme", scheme, "How page faults are reported")
+      ->check(CLI::IsMember({"transport", "memory"}))
+      ->capture_default_str();
+  app.add_option("--stats", options.stats, "Write the counters there at exit, as JSON")
+      ->type_name("FILE");
+  app.add_option("--lid", options.settings.lid, "The port's LID")
+      ->check(CLI::Range(1, kLastUnicastLid))
+      ->capture_default_str();
+  auto* listen = app.add_option("--link-listen", options.link_listen, "Wait there for another model")
+                     ->type_name("PATH");
+  auto* connect =
+      app.add_option("--link-connect", options.link_connect, "Link to the model that waits there")
+          ->type_name("PATH")
+          ->excludes(listen);
+  app.add_option("--ethernet", options.ethernet, "Be an Ethernet port that receives this capture")
+      ->type_name("PCAP")
+      ->excludes(listen, connect);
+  app.add_flag("--verbose", options.verbose, "Log commands, faults and failed work requests");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsageError;
+  }
+  options.settings.peer_route = route == "switch"        ? PeerRoute::through_switch
+                                : route == "host-bridge" ? PeerRoute::host_bridge
+                                                         : PeerRoute::none;
+  options.settings.fault_scheme = scheme == "memory" ? FaultScheme::memory : FaultScheme::transport;
+  return options;
+}
+
+}  // namespace mlx5_model

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0
+// The firmware. Each file beside this one holds the commands for one subject, and a table of them.
+#pragma once
+
+#include "base/bits.hpp"
+
+namespace mlx5_model {
+
+class Hca;
+
+struct Command {
+  Hca& hca;
+  ConstBytes in;
+  Bytes out;  // comes zeroed
+};
+
+struct CommandHandler {
+  u16 opcode;
+  const char* name;
+  std::size_t least_input;
+  void (*execute)(const Command& command);  // may throw CommandError
+};
+
+// Needs hca/ifc.hpp.
+#define HANDLER(opcode, input, execute) \
+  CommandHandler { MLX5_CMD_OP_##opcode, #opcode, IFC_BYTES(input), execute }
+
+using CommandHandlers = std::span<const CommandHandler>;
+
+[[nodiscard]] CommandHandlers adapter_commands();
+[[nodiscard]] CommandHandlers capability_commands();
+[[nodiscard]] CommandHandlers port_commands();
+[[nodiscard]] CommandHandlers memory_commands();
+[[nodiscard]] CommandHandlers queue_commands();
+
+// Whatever goes wrong, the output's status says so.
+void execute_command(const Command& command);
+
+}  // namespace mlx5_model

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "hca/key_table.hpp"
+
+namespace mlx5_model {
+namespace {
+
+using Status = Translation::Status;
+
+constexpr u64 kPageReadable = 1 << 0;
+constexpr u64 kPageWritable = 1 << 1;
+
+Translation stopped(Status status) { return {status, {}}; }
+
+Translation absent(u32 key, u64 address) { return {Status::absent, {key, address}}; }
+
+Direction direction_of(Access access) {
+  return access == Access::local_read || access == Access::remote_read ? Direction::read
+                                                                       : Direction::write;
+}
+
+}  // namespace
+
+MemoryKey* KeyTable::find_key(u32 key) const {
+  MemoryKey* found = find(key >> 8);
+  return found != nullptr && found->key() == key ? found : nullptr;
+}
+
+KeyInfo KeyTable::describe(u32 key) const {
+  const MemoryKey* parent = find_key(key);
+  if (parent == nullptr) return {};
+  KeyInfo info{parent->flags(), 0, 0};
+  if (!parent->is_indirect()) return info;
+  parent->table().for_each_block([&](u64 first_word, u64 words) {
+    for (u64 index = first_word / 2; index < (first_word + words) / 2; ++index) {
+      const MemoryKey* child = find_key(parent->piece(index).key);
+      // The memory scheme fills the gaps with a key that nothing can ever map.
+      if (child == nullptr || !child->in_use() || !child->allows_umr()) continue;
+      ++info.children;
+      if ((child->flags() & kKeyAts) != 0) ++info.ats_children;
+    }
+  });
+  return info;
+}
+
+Translation KeyTable::translate(std::span<const Segment> list, u64 offset, u64 size,
+                                const Accessor& accessor, Access access, Extents& extents) const {
+  extents.clear();
+  const Walk state{accessor, direction_of(access), extents};
+  for (const Segment& segment : list) {
+    if (size == 0) break;
+    if (offset >= segment.size) {
+      offset -= segment.size;
+      continue;
+    }
+    const u64 rest = segment.size - offset;
+    const u64 now = std::min(size, rest);
+    if (segment.inline_data != nullptr) {
+      extents.append({Target::ram, segment.inline_data + offset, now, 0});
+    } else {
+      const MemoryKey* key = find_key(segment.key);
+      if (key == nullptr || !key->permits(accessor, access, segment.address, segment.size)) {
+        return stopped(Status::denied);
+      }
+      const u64 before = extents.size();
+      Translation result = walk(state, *key, segment.address + offset, now, 0);
+      if (result.status != Status::done) {
+        result.absent.bytes_wanted = rest - (extents.size() - before);
+        return result;
+      }
+    }
+    size -= now;
+    offset = 0;
+  }
+  return {};
+}
+
+Translation KeyTable::walk(const Walk& walk, const MemoryKey& key, u64 address, u64 size,
+                           unsigned depth) const {
+  if (key.is_indirect()) return walk_pieces(walk, key, address, size, depth);
+  if (key.mode() == MemoryKey::Mode::pages) return walk_pages(walk, key, address, size);
+  const bool resolved = fabric_.resolve(address, size, walk.direction, walk.extents);
+  return stopped(resolved ? Status::done : Status::unreadable);
+}
+
+Translation KeyTable::walk_pages(const Walk& walk, const MemoryKey& key, u64 address,
+                                 u64 size) const {
+  const unsigned shift = key.page_shift();
+  if (shift < kPageShift) return stopped(Status::denied);
+  const u64 needed = walk.direction == Direction::write ? kPageWritable : kPageReadable;
+  while (size > 0) {
+    const u64 index = (address >> shift) - (key.start() >> shift);
+    if (index >= key.table().capacity()) return stopped(Status::denied);
+    const u64 entry = key.table()[index];
+    if ((entry & needed) == 0) return absent(key.key(), address);
+
+    const u64 offset = address & low_bits(shift);
+    const u64 now = std::min(size, (u64{1} << shift) - offset);
+    const u64 page = entry & ~low_bits(kPageShift);
+    if (!fabric_.resolve(page + offset, now, walk.direction, walk.extents)) {
+      return stopped(Status::unreadable);
+    }
+    address += now;
+    size -= now;
+  }
+  return {};
+}
+
+Translation KeyTable::walk_pieces(const Walk& walk, const MemoryKey& key, u64 address, u64 size,
+                                  unsigned depth) const {
+  const bool fixed = key.mode() == MemoryKey::Mode::fixed_indirect;
+  const unsigned shift = key.page_shift();
+  if (depth == kMaxIndirection || (fixed && shift < kPageShift)) return stopped(Status::denied);
+
+  u64 offset = fixed ? address & low_bits(shift) : address - key.start();
+  for (u64 index = fixed ? (address >> shift) - (key.start() >> shift) : 0; size > 0; ++index) {
+    if (index >= key.piece_count()) return stopped(Status::denied);
+    const MemoryKey::Piece piece = key.piece(index);
+    const u64 piece_size = fixed ? u64{1} << shift : piece.size;
+    if (piece_size == 0) return stopped(Status::denied);
+    if (offset >= piece_size) {
+      offset -= piece_size;
+      continue;
+    }
+    if (piece.key == kNullKey) return absent(key.key(), address);
+
+    const u64 now = std::min(size, piece_size - offset);
+    Translation result = descend(walk, piece.key, piece.address + offset, now, depth + 1);
+    if (result.status != Status::done) {
+      result.absent.under_indirect_key = true;
+      return result;
+    }
+    address += now;
+    size -= now;
+    offset = 0;
+  }
+  return {};
+}
+
+// The outermost key grants remote access. The keys under it need only allow the DMA.
+Translation KeyTable::descend(const Walk& state, u32 key, u64 address, u64 size,
+                              unsigned depth) const {
+  const MemoryKey* child = find_key(key);
+  const Access access =
+      state.direction == Direction::write ? Access::local_write : Access::local_read;
+  if (child == nullptr || !child->permits(state.accessor, access, address, size)) {
+    return stopped(Status::denied);
+  }
+  return walk(state, *child, address, size, depth);
+}
+
+}  // namespace mlx5_model

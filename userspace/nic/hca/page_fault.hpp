@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0
+#pragma once
+
+#include <unordered_map>
+
+#include "base/clock.hpp"
+#include "hca/key_table.hpp"
+
+namespace mlx5_model {
+
+class Hca;
+class FaultSlot;
+
+// An access that met an absent page. The transport scheme reports the work request and how far it
+// got; the memory scheme reports only the page.
+struct PageFault {
+  enum class Type : u8 {
+    shared_receive = 0,
+    send_or_write = 1,
+    receive = 2,
+    read_or_atomic = 3,
+    remote_read = 4,
+    remote_write = 6,
+  };
+
+  Type type;
+  AbsentPage page;
+  u32 bytes_committed = 0;
+  u32 packet_size = 0;
+  u32 queue = 0;      // of a local access
+  u16 wqe_index = 0;  // of a local access
+  Segment remote{};   // the whole of a remote access
+};
+
+// The faults that the driver has yet to answer, by token.
+class PageFaultUnit {
+ public:
+  explicit PageFaultUnit(Hca& hca) : hca_(hca) {}
+
+  // Returns the token, or 0 if no event queue takes faults.
+  [[nodiscard]] u32 report(const PageFault& fault, FaultSlot& slot);
+  void forget(u32 token) { waiting_.erase(token); }
+  void resume(u32 token, bool error);
+
+ private:
+  Hca& hca_;
+  u32 last_token_ = 0;
+  std::unordered_map<u32, FaultSlot*> waiting_;
+};
+
+// A requester or a responder has one fault open at a time.
+class FaultSlot {
+ public:
+  FaultSlot(Hca& hca, u32 qpn) : hca_(hca), qpn_(qpn) {}
+  FaultSlot(const FaultSlot&) = delete;
+  FaultSlot& operator=(const FaultSlot&) = delete;
+  ~FaultSlot();
+
+  [[nodiscard]] bool is_open() const;
+  // False if the driver has just refused this very page.
+  [[nodiscard]] bool raise(const PageFault& fault);
+  void resume(bool error);
+  void note_progress();
+
+ private:
+  [[nodiscard]] bool may_have_raced_with_teardown() const;
+
+  Hca& hca_;
+  u32 qpn_;
+  u32 token_ = 0;
+  AbsentPage page_;
+  bool refused_ = false;
+  unsigned retries_ = 0;
+  Time retry_at_;
+};
+
+}  // namespace mlx5_model

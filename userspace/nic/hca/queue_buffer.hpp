@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0
+#pragma once
+
+#include <vector>
+
+#include "pci/fabric.hpp"
+
+namespace mlx5_model {
+
+// The guest memory of a queue: a list of pages by bus address.
+class QueueBuffer {
+ public:
+  struct Layout {
+    u64 size;
+    u32 log_pages_of_4k;
+    u32 offset_in_64ths;  // of the first page
+  };
+
+  QueueBuffer(Fabric& fabric, const Layout& layout, ConstBytes page_list);
+
+  [[nodiscard]] bool read(u64 offset, Bytes to) const;
+  // Writes an entry whose last byte hands it to the driver.
+  void publish(u64 offset, ConstBytes entry) const;
+
+ private:
+  [[nodiscard]] u64 address_of(u64 offset) const;
+  [[nodiscard]] u64 room_in_page(u64 offset) const;
+
+  Fabric* fabric_;
+  unsigned page_shift_;
+  u64 start_;
+  std::vector<u64> pages_;
+};
+
+}  // namespace mlx5_model

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "pci/config_space.hpp"
+
+#include <linux/pci_regs.h>
+
+#include "pci/interrupts.hpp"
+#include "registers/model_registers.hpp"
+
+namespace mlx5_model {
+namespace {
+
+constexpr u16 kMellanox = 0x15b3;
+constexpr u16 kConnectX5 = 0x1017;
+constexpr u16 kInfiniBandController = 0x0207;
+
+constexpr std::size_t kExpress = 0x60;
+constexpr std::size_t kMsix = 0x9c;
+constexpr u32 kMsixTableOffset = 0x2000;
+constexpr u32 kMsixPendingOffset = 0x3000;
+constexpr u16 kExpressVersion = 2;
+constexpr u16 kLink16GtX16 = PCI_EXP_LNKSTA_CLS_16_0GB | 16 << PCI_EXP_LNKSTA_NLW_SHIFT;
+
+constexpr std::size_t bar_register(unsigned bar) { return PCI_BASE_ADDRESS_0 + bar * sizeof(u32); }
+
+}  // namespace
+
+ConfigSpace::ConfigSpace() {
+  define(PCI_VENDOR_ID, 2, kMellanox);
+  define(PCI_DEVICE_ID, 2, kConnectX5);
+  define(PCI_COMMAND, 2, 0, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER | PCI_COMMAND_INTX_DISABLE);
+  define(PCI_STATUS, 2, PCI_STATUS_CAP_LIST);
+  define(PCI_CLASS_DEVICE, 2, kInfiniBandController);
+  define(PCI_CACHE_LINE_SIZE, 1, 0, 0xff);
+  define(bar_register(kDeviceBar), 8, PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH,
+         ~(kDeviceBarSize - 1));
+  define(bar_register(kRegisterBar), 4, PCI_BASE_ADDRESS_MEM_TYPE_32, ~(kRegisterPageSize - 1));
+  define(PCI_SUBSYSTEM_VENDOR_ID, 2, kSubsystemVendor);
+  define(PCI_SUBSYSTEM_ID, 2, kSubsystemDevice);
+  define(PCI_CAPABILITY_LIST, 1, kExpress);
+
+  define(kExpress + PCI_CAP_LIST_ID, 1, PCI_CAP_ID_EXP);
+  define(kExpress + PCI_CAP_LIST_NEXT, 1, kMsix);
+  define(kExpress + PCI_EXP_FLAGS, 2, kExpressVersion);
+  define(kExpress + PCI_EXP_DEVCAP, 4, PCI_EXP_DEVCAP_RBER);
+  define(kExpress + PCI_EXP_DEVCTL, 2, PCI_EXP_DEVCTL_RELAX_EN, ~u64{PCI_EXP_DEVCTL_BCR_FLR});
+  define(kExpress + PCI_EXP_LNKCAP, 4, kLink16GtX16);
+  define(kExpress + PCI_EXP_LNKSTA, 2, kLink16GtX16);
+
+  define(kMsix + PCI_CAP_LIST_ID, 1, PCI_CAP_ID_MSIX);
+  define(kMsix + PCI_MSIX_FLAGS, 2, Interrupts::kVectors - 1,
+         PCI_MSIX_FLAGS_ENABLE | PCI_MSIX_FLAGS_MASKALL);
+  define(kMsix + PCI_MSIX_TABLE, 4, kMsixTableOffset | kDeviceBar);
+  define(kMsix + PCI_MSIX_PBA, 4, kMsixPendingOffset | kDeviceBar);
+}
+
+void ConfigSpace::define(std::size_t offset, std::size_t size, u64 value, u64 writable_bits) {
+  for (std::size_t i = 0; i < size; ++i) {
+    values_[offset + i] = static_cast<u8>(value >> 8 * i);
+    writable_[offset + i] = static_cast<u8>(writable_bits >> 8 * i);
+  }
+}
+
+void ConfigSpace::read(u64 offset, Bytes to) const { copy_bytes(to, tail(values_, offset)); }
+
+void ConfigSpace::write(u64 offset, ConstBytes from) {
+  for (std::size_t i = 0; i < from.size() && offset + i < kSize; ++i) {
+    const u8 mask = writable_[offset + i];
+    values_[offset + i] = static_cast<u8>((values_[offset + i] & ~mask) | (from[i] & mask));
+  }
+}
+
+}  // namespace mlx5_model

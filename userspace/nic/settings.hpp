@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/bits.hpp"
+
+namespace mlx5_model {
+
+enum class PeerRoute { through_switch, host_bridge, none };
+
+enum class FaultScheme { transport, memory };
+
+// What kind of card this is, and where it is plugged in.
+struct Settings {
+  std::vector<std::string> peers;
+  PeerRoute peer_route = PeerRoute::through_switch;
+  FaultScheme fault_scheme = FaultScheme::transport;
+  u16 lid = 1;
+};
+
+}  // namespace mlx5_model

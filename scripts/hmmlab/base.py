@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from .archive import fetch
 from .cache import Stamp
 from .errors import LabError
 from .files import digest, walk
@@ -19,19 +20,12 @@ from .lab import Lab
 from .process import run_step
 from .progress import Step
 from .sandbox import Sandbox
+from .sysroot import BACKPORTS
 
 RELEASE = "7.3"
 PACKAGE = f"linux-source-{RELEASE}"
 
 _UNPACK = "tar -x --no-same-owner --strip-components=1 -C /out"
-_DOWNLOAD = f"""
-mkdir -p lists/partial archives/partial
-options=(-o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD" -o APT::Sandbox::User=root)
-apt-get "${{options[@]}}" update --error-on=any
-apt-get "${{options[@]}}" download {PACKAGE}
-echo unpacking {PACKAGE}_*.deb
-dpkg-deb --fsys-tarfile {PACKAGE}_*.deb | tar -xO ./usr/src/{PACKAGE}.tar.xz | {_UNPACK} -J
-"""
 
 
 def kernel_version(tree: Path, called: Path | None = None) -> str:
@@ -81,9 +75,7 @@ def kernel_base(lab: Lab) -> Base:
 
 
 def _download(lab: Lab, out: Path) -> None:
-    with lab.cache.scratch() as scratch:
-        sandbox = Sandbox(lab.sysroot, writable={"/out": out, "/tmp": scratch}, network=True)
-        run_step(f"fetching {PACKAGE}", sandbox.script(_DOWNLOAD), lab.cache.log("source"))
+    fetch(lab, PACKAGE, BACKPORTS, f"tar -xO ./usr/src/{PACKAGE}.tar.xz | {_UNPACK} -J", out)
 
 
 def _unpack(lab: Lab, tarball: Path, out: Path) -> None:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import kconfig
+from .archive import fetch
 from .base import kernel_base
 from .cache import Stamp
 from .errors import LabError
@@ -22,6 +23,9 @@ from .sandbox import Sandbox
 from .settings import PACKAGE
 from .tree import changed_tree
 
+_SPARSE_SUITE = "forky"
+_DIRECTORIES = ("drivers", "fs", "kernel", "lib", "mm", "net")
+_ENABLED = "enabled-objects"
 _DIAGNOSTIC = re.compile(r"\b(?:warning|error):", re.IGNORECASE)
 _POSITION = re.compile(r":\d+(?::\d+)?")
 
@@ -42,6 +46,13 @@ class Compiled:
     diagnostics: list[str]
 
 
+def _sparse(lab: Lab) -> Path:
+    """From Debian's next release: kbuild refuses a sparse that lacks __typeof_unqual__."""
+    unpack = "tar -x --no-same-owner --strip-components=3 -C /out ./usr/bin/sparse"
+    return lab.cache.product("sparse", _SPARSE_SUITE,
+                             lambda out: fetch(lab, "sparse", _SPARSE_SUITE, unpack, out))
+
+
 def new_diagnostics(after: Iterable[str], before: Iterable[str]) -> list[str]:
     """Line numbers are ignored, since a patch moves the old warnings about."""
     known = Counter(_POSITION.sub("", line) for line in before)
@@ -54,12 +65,16 @@ def new_diagnostics(after: Iterable[str], before: Iterable[str]) -> list[str]:
 
 
 def affected_sources(paths: Sequence[str], tree: FileSet) -> list[str]:
-    """The C files among paths, and those in tree that include a header among paths."""
-    includes = [re.compile(rb'#include [<"](?:.*/)?%b[>"]' % re.escape(Path(path).name.encode()))
-                for path in paths if path.endswith(".h")]
-    return sorted(name for name, file in tree.items()
-                  if file and name.endswith(".c") and not name.startswith("tools/")
-                  and (name in paths or any(found.search(file.content) for found in includes)))
+    """The C files among paths, and for a header that none of them includes, one that does."""
+    candidates = {name: file.content for name, file in sorted(tree.items())
+                  if file and name.endswith(".c") and not name.startswith("tools/")}
+    sources = set(paths) & set(candidates)
+    for header in (Path(path).name for path in paths if path.endswith(".h")):
+        include = re.compile(rb'#include [<"](?:.*/)?%b[>"]' % re.escape(header.encode()))
+        users = [name for name, content in candidates.items() if include.search(content)]
+        if sources.isdisjoint(users):
+            sources.update(users[-1:])
+    return sorted(sources)
 
 
 @dataclass(frozen=True)
@@ -89,18 +104,22 @@ class Compiler:
 
     @property
     def _make_command(self) -> list[str]:
-        return [*MAKE, "HOSTCC=ccache gcc", "W=1", *self.target.make_arguments]
+        return [*MAKE, "HOSTCC=ccache gcc", "W=1", "CHECK=/sparse/sparse",
+                *self.target.make_arguments]
 
     @contextmanager
     def _configured(self, changes: FileSet) -> Iterator[tuple[Sandbox, Path]]:
         base, target = kernel_base(self.lab), self.target
         objects = self.lab.cache.work(f"{base.name}/check-{target.name}")
         with changed_tree(self.lab, "check", changes) as source, interruptible(objects):
-            sandbox = self.lab.builder({"/src": source, "/objects.mk": PACKAGE / "objects.mk"},
-                                       {"/build": objects}, checks=True)
+            sandbox = self.lab.builder(
+                {"/src": source, "/objects.mk": PACKAGE / "objects.mk",
+                 **({"/sparse": _sparse(self.lab)} if target.sparse else {})},
+                {"/build": objects}, checks=True)
             stamp = Stamp(objects / ".configured")
-            key = digest(base.revision, repr(target), digest_files(
-                {name: file for name, file in changes.items() if "Kconfig" in name}))
+            key = digest(base.revision, repr(target), *_DIRECTORIES, digest_files(
+                {name: file for name, file in changes.items()
+                 if Path(name).name.startswith(("Kconfig", "Makefile", "Kbuild"))}))
             if stamp.read() != key:
                 with stamp.updating(key):
                     self._configure(sandbox, objects)
@@ -114,11 +133,12 @@ class Compiler:
         required = {name: self.target.options[name] for name in self.target.required}
         if lost := kconfig.lost(required, kconfig.parse((objects / ".config").read_text())):
             raise LabError(f"{self.target.name} does not accept {', '.join(lost)} as requested")
+        (objects / _ENABLED).write_text(check(
+            sandbox.script('for obj; do make -s -f /objects.mk obj="$obj"; done', *_DIRECTORIES),
+            "could not list the enabled objects"))
 
     def _make(self, sandbox: Sandbox, objects: Path, sources: Sequence[str]) -> Compiled:
-        listing = check(sandbox.script('for obj; do make -s -f /objects.mk obj="$obj"; done',
-                                       *sorted({name.partition("/")[0] for name in sources})),
-                        "could not list the enabled objects")
+        listing = (objects / _ENABLED).read_text()
         # kbuild knows some objects only by a path through "..".
         enabled = {os.path.normpath(line)[:-1] + "c": line for line in listing.splitlines()}
         goals = {name: enabled[name] for name in sources if name in enabled}
@@ -127,10 +147,9 @@ class Compiler:
         for goal in goals.values():
             (objects / os.path.normpath(goal)).unlink(missing_ok=True)
         log = self.lab.cache.log(f"check-{self.target.name}")
-        make = [*self._make_command, self.lab.jobs, "--output-sync"]
-        for arguments in (["prepare"], [f"C={int(self.target.sparse)}", *goals.values()]):
-            run_step(f"compiling for {self.target.name}", sandbox.command(*make, *arguments), log,
-                     announce=False)
+        run_step(f"compiling for {self.target.name}", sandbox.command(
+            *self._make_command, self.lab.jobs, "--output-sync", f"C={int(self.target.sparse)}",
+            *goals.values()), log, announce=False)
         output = log.read_text(errors="replace")
         if self.target.sparse and output.count("  CHECK ") < len(goals):
             raise LabError("kbuild did not run sparse on every object", output)

@@ -12,7 +12,7 @@ from . import kconfig
 from .base import kernel_base
 from .cache import Stamp
 from .errors import LabError
-from .files import FileSet, digest, digest_files, read_files, write_files
+from .files import FileSet, digest, digest_files, write_files
 from .kbuild import MAKE, interruptible
 from .lab import Lab
 from .process import run_step
@@ -22,6 +22,10 @@ VARIANTS = ("patched", "debug", "stock")
 IMAGE = "bzImage"
 MODULES = "lib/modules"
 TESTGPU = "kernel/testgpu"
+
+
+def testgpu_interface(lab: Lab) -> FileSet:
+    return {name: file for name, file in lab.sources(TESTGPU).items() if name.endswith("_uapi.h")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +63,7 @@ class Kernel:
     def with_testgpu(self) -> Path:
         """As installed(), with testgpu among the modules."""
         installed = self.installed()
-        sources = read_files(self.lab.settings.repository, TESTGPU)
+        sources = self.lab.sources(TESTGPU)
         return self.lab.cache.product(f"{self.name}-testgpu",
                                       digest(self.key, digest_files(sources)),
                                       lambda out: self._add_testgpu(installed, sources, out))

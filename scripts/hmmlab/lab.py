@@ -7,6 +7,7 @@ from pathlib import Path
 
 from . import sysroot
 from .cache import Cache
+from .files import File, read_files
 from .sandbox import Sandbox
 from .series import Series
 from .settings import Settings
@@ -16,6 +17,7 @@ class Lab:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.cache = Cache(settings.cache)
+        self._sources: dict[str, dict[str, File]] = {}
 
     @cached_property
     def sysroot(self) -> Path:
@@ -28,6 +30,12 @@ class Lab:
     @cached_property
     def series(self) -> Series:
         return Series.load(self.settings.patches)
+
+    def sources(self, directory: str) -> Mapping[str, File]:
+        """A directory of the repository as it first was, so that one run tests one version."""
+        if directory not in self._sources:
+            self._sources[directory] = read_files(self.settings.repository, directory)
+        return self._sources[directory]
 
     @property
     def jobs(self) -> str:

@@ -4,8 +4,8 @@
 from pathlib import Path
 
 from .base import kernel_base
-from .files import digest, digest_files, read_files, write_files
-from .kernel import TESTGPU, Kernel
+from .files import digest, digest_files, write_files
+from .kernel import Kernel, testgpu_interface
 from .lab import Lab
 from .process import run_step
 
@@ -29,9 +29,7 @@ gcc /tmp/*.o -lpthread -lm -o /out/hmm-tests
 def ours(lab: Lab) -> Path:
     """The programs, and a file `programs` that lists those to run."""
     base = kernel_base(lab)
-    sources = {name: file for name, file
-               in read_files(lab.settings.repository, SELFTESTS, TESTGPU).items()
-               if name.startswith(SELFTESTS) or name.endswith("_uapi.h")}
+    sources = {**lab.sources(SELFTESTS), **testgpu_interface(lab)}
 
     def build(out: Path) -> None:
         with base.held(lab) as source, lab.cache.scratch() as scratch:

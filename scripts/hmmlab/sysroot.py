@@ -4,7 +4,6 @@
 import getpass
 import os
 import re
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from . import host
 from .cache import Cache
 from .errors import LabError
 from .files import digest
-from .process import run_step
+from .process import Command, run_step
 
 SUITE = "trixie"
 BACKPORTS = f"{SUITE}-backports"
@@ -60,13 +59,16 @@ CHECKS = Recipe(
 # Keeps the first source, whichever mirror mmdebstrap chose, and adds that mirror's backports.
 _ADD_BACKPORTS = f"""sed -i -n '1{{p;s/ {SUITE} / {BACKPORTS} /p}}' "$1/etc/apt/sources.list" """
 
-# By way of tar, since an unprivileged mmdebstrap writes files that its user does not own.
-_BOOTSTRAP = """
+# Passes the signal that the lab's death causes on to all of mmdebstrap's processes.
+_SUPERVISED = """
+trap 'trap "" TERM; kill 0; wait; exit 143' TERM
 target=$1; shift
-trap 'trap - TERM; kill 0' TERM
-mmdebstrap "$@" | tar -x -C "$target" --no-same-owner --exclude='./dev/*' &
+{} &
 wait $!
 """
+# An unprivileged mmdebstrap writes files that its user does not own, so its tree comes as a tar.
+_AS_ROOT = '"$@"'
+_AS_USER = '"$@" | tar -x -C "$target" --no-same-owner --exclude="./dev/*"'
 
 
 def ensure(cache: Cache, recipe: Recipe, mirror: str | None) -> Path:
@@ -80,18 +82,17 @@ def _bootstrap(cache: Cache, recipe: Recipe, mirror: str | None, target: Path) -
         raise LabError(f"the mirror must be the URL of a Debian archive, not {mirror!r}")
     _require_subordinate_ids()
     hooks = [f"--customize-hook=chroot \"$1\" sh -c '{command}'" for command in recipe.finish]
-    arguments = [
-        "--mode=unshare", "--variant=apt", "--format=tar", "--architectures=amd64", "--verbose",
-        f"--include={','.join(recipe.packages)}", f"--setup-hook={_ADD_BACKPORTS}",
+    command: Command = [
+        "mmdebstrap", "--mode=unshare", "--variant=apt", "--architectures=amd64", "--verbose",
+        "--dpkgopt=force-unsafe-io", f"--include={','.join(recipe.packages)}",
+        f"--setup-hook={_ADD_BACKPORTS}", *hooks,
         *(f"--aptopt={option}" for option in host.apt_options()),
-        *hooks, SUITE, "-", *([mirror] if mirror else [])]
-    with cache.scratch() as scratch:
-        # The subordinate user of an unprivileged run may be unable to enter the cache.
-        temporary = scratch if host.is_root() else tempfile.gettempdir()
-        run_step(f"making the Debian {SUITE} {recipe.name}",
-                 ["env", f"TMPDIR={temporary}", "setpriv", "--pdeathsig=TERM",
-                  "bash", "-o", "pipefail", "-c", _BOOTSTRAP, "bootstrap", target, *arguments],
-                 cache.log(recipe.name))
+        SUITE, target if host.is_root() else "-", *([mirror] if mirror else [])]
+    script = _SUPERVISED.format(_AS_ROOT if host.is_root() else _AS_USER)
+    run_step(f"making the Debian {SUITE} {recipe.name}",
+             ["setpriv", "--pdeathsig=TERM", "bash", "-o", "pipefail", "-c", script, "bootstrap",
+              target, *command],
+             cache.log(recipe.name))
 
 
 def _require_subordinate_ids() -> None:

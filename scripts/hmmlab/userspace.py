@@ -8,8 +8,8 @@ from pathlib import Path
 
 from .base import kernel_base
 from .cache import Stamp
-from .files import FileSet, digest, digest_files, fresh_directory, mirror_files, read_files
-from .kernel import TESTGPU
+from .files import FileSet, digest, digest_files, fresh_directory, mirror_files
+from .kernel import testgpu_interface
 from .lab import Lab
 from .process import run_step
 from .sandbox import Sandbox
@@ -25,10 +25,7 @@ def cmake_options(parts: frozenset[str]) -> list[str]:
 
 
 def source_files(lab: Lab) -> FileSet:
-    repository = lab.settings.repository
-    files = read_files(repository, "userspace", TESTGPU)
-    return {name: file for name, file in files.items()
-            if not name.startswith(TESTGPU) or name.endswith("_uapi.h")}
+    return {**lab.sources("userspace"), **testgpu_interface(lab)}
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,7 @@ class Checks(InDirectory):
         self.assertEqual(new_diagnostics(["a.c:20:1: warning: x", "a.c:30:1: warning: x"],
                                          ["a.c:10:1: warning: x"]), ["a.c:30:1: warning: x"])
 
-    def test_header_affects_the_files_that_include_it(self):
+    def test_header_is_compiled_through_a_file_that_includes_it(self):
         tree = {"a.c": File(b"#include <linux/hmm.h>"), "b.c": File(b"#include <linux/xhmm.h>"),
                 "c.c": File(b"")}
         self.assertEqual(affected_sources(["include/linux/hmm.h", "c.c"], tree), ["a.c", "c.c"])

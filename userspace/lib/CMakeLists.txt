@@ -18,6 +18,7 @@ add_library(hmm_p2p STATIC
   src/pattern.cpp
   src/protection_domain.cpp
   src/queue_pair.cpp
+  src/raw_packet_queue.cpp
   src/residency.cpp
   src/shared_receive_queue.cpp
   src/testgpu.cpp
@@ -33,3 +34,5 @@ target_include_directories(hmm_p2p
     "${PROJECT_SOURCE_DIR}/nic/registers"
 )
 target_link_libraries(hmm_p2p PUBLIC PkgConfig::VERBS)
+
+add_subdirectory(cuda)

@@ -98,7 +98,7 @@ queue_pair::queue_pair(ibv_qp_type type, const protection_domain& pd, const comp
   attributes.send_cq = sends.get();
   attributes.recv_cq = receives.get();
   attributes.cap.max_send_wr = options.send_depth;
-  attributes.cap.max_send_sge = 1;
+  attributes.cap.max_send_sge = options.max_send_segments;
   if (options.srq != nullptr) {
     attributes.srq = options.srq->get();
   } else {
@@ -121,10 +121,11 @@ void queue_pair::post_receive(std::span<const ibv_sge> segments, std::uint64_t i
   check_status(ibv_post_recv(get(), &request, &refused), "post a receive");
 }
 
-void queue_pair::post(ibv_send_wr request, ibv_sge local, const send_options& options) {
+void queue_pair::post(ibv_send_wr request, std::span<const ibv_sge> local,
+                      const send_options& options) {
   request.wr_id = options.id;
-  request.sg_list = &local;
-  request.num_sge = local.length == 0 ? 0 : 1;
+  request.sg_list = const_cast<ibv_sge*>(local.data());
+  request.num_sge = static_cast<int>(local.size());
   request.send_flags = options.signaled ? IBV_SEND_SIGNALED : 0;
   request.imm_data = htonl(options.immediate.value_or(0));
   ibv_send_wr* refused = nullptr;
@@ -171,6 +172,10 @@ void rc_queue_pair::post_send(const ibv_sge& from, const send_options& options) 
   post(send_request(options), from, options);
 }
 
+void rc_queue_pair::post_send(std::span<const ibv_sge> from, const send_options& options) {
+  post(send_request(options), from, options);
+}
+
 void rc_queue_pair::post_write(const ibv_sge& from, remote_address to,
                                const send_options& options) {
   post(rdma_request(options.immediate ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE, to), from,
@@ -207,11 +212,13 @@ ud_queue_pair::ud_queue_pair(const protection_domain& pd, const completion_queue
   modify(sending, IBV_QP_SQ_PSN);
 }
 
-void ud_queue_pair::post_send(const ibv_sge& from, const address_handle& to,
+void ud_queue_pair::post_send(std::span<const ibv_sge> from, const address_handle& to,
                               const send_options& options) {
-  if (from.length > local_endpoint().mtu) {
-    throw error(EMSGSIZE, "a datagram of " + std::to_string(from.length) +
-                              " bytes exceeds the MTU of " + std::to_string(local_endpoint().mtu));
+  std::uint64_t length = 0;
+  for (const ibv_sge& segment : from) length += segment.length;
+  if (length > local_endpoint().mtu) {
+    throw error(EMSGSIZE, "a datagram of " + std::to_string(length) + " bytes exceeds the MTU of " +
+                              std::to_string(local_endpoint().mtu));
   }
   ibv_send_wr request = send_request(options);
   request.wr.ud = {to.get(), to.qp_number(), datagram_qkey};

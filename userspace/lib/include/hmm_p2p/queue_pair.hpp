@@ -11,6 +11,7 @@ namespace hmm_p2p {
 struct queue_pair_options {
   std::uint32_t send_depth = 128;
   std::uint32_t receive_depth = 128;
+  std::uint32_t max_send_segments = 1;
   std::uint32_t max_receive_segments = 2;
   const shared_receive_queue* srq = nullptr;
 };
@@ -37,7 +38,10 @@ class queue_pair {
              const completion_queue& receives, const queue_pair_options& options);
 
   void modify(ibv_qp_attr attributes, int mask);
-  void post(ibv_send_wr request, ibv_sge local, const send_options& options);
+  void post(ibv_send_wr request, std::span<const ibv_sge> local, const send_options& options);
+  void post(ibv_send_wr request, const ibv_sge& local, const send_options& options) {
+    post(request, {&local, local.length == 0 ? 0U : 1U}, options);
+  }
 
  private:
   handle<ibv_qp, ibv_destroy_qp> qp_;
@@ -53,6 +57,7 @@ class rc_queue_pair : public queue_pair {
   void connect(const endpoint& peer);
 
   void post_send(const ibv_sge& from, const send_options& options = {});
+  void post_send(std::span<const ibv_sge> from, const send_options& options = {});
   void post_write(const ibv_sge& from, remote_address to, const send_options& options = {});
   void post_read(const ibv_sge& into, remote_address from, const send_options& options = {});
   /// Atomics need IBV_ACCESS_REMOTE_ATOMIC on the target's region.
@@ -75,7 +80,11 @@ class ud_queue_pair : public queue_pair {
   ud_queue_pair(const protection_domain& pd, const completion_queue& sends,
                 const completion_queue& receives, const queue_pair_options& options = {});
 
-  void post_send(const ibv_sge& from, const address_handle& to, const send_options& options = {});
+  void post_send(std::span<const ibv_sge> from, const address_handle& to,
+                 const send_options& options = {});
+  void post_send(const ibv_sge& from, const address_handle& to, const send_options& options = {}) {
+    post_send({&from, from.length == 0 ? 0U : 1U}, to, options);
+  }
 };
 
 /// Connects two queue pairs of one process.

@@ -21,6 +21,8 @@ install(FILES hmm-p2p.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 # to the hmm-p2p target.
 add_subdirectory(run)
 add_subdirectory(bench)
+add_subdirectory(stream)
+add_subdirectory(doctor)
 add_subdirectory(gpu_costs)
 
 if(HMM_P2P_TESTS)

@@ -40,6 +40,7 @@ file_descriptor open_socket() {
   const int on = 1;
   ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
   ::setsockopt(socket.get(), SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
+  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
   return socket;
 }
 
@@ -74,10 +75,14 @@ void channel::send(std::string line) {
   }
 }
 
+bool channel::readable(std::chrono::milliseconds timeout) const {
+  return !unread_.empty() || wait_for(socket_.get(), POLLIN, timeout);
+}
+
 std::optional<std::string> channel::receive(std::chrono::milliseconds timeout) {
   std::size_t end = 0;
   while ((end = unread_.find('\n')) == std::string::npos) {
-    if (unread_.size() > longest_line) throw error(EPROTO, "the other end is not hmm-p2p bench");
+    if (unread_.size() > longest_line) throw error(EPROTO, "the other end is not hmm-p2p");
     if (!wait_for(socket_.get(), POLLIN, timeout)) {
       throw error(ETIMEDOUT, "the other end did not answer in time");
     }

@@ -18,6 +18,8 @@ class channel {
   [[nodiscard]] static channel connect(const std::string& host, std::uint16_t port);
 
   void send(std::string line);
+  /// Whether a line has begun to arrive, or the peer has closed the connection.
+  [[nodiscard]] bool readable(std::chrono::milliseconds timeout) const;
   /// Empty if the peer has closed the connection.
   [[nodiscard]] std::optional<std::string> receive(std::chrono::milliseconds timeout);
   /// Sends a line and returns the peer's.

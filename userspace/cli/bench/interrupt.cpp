@@ -40,11 +40,15 @@ void catch_interrupts() {
   if (under_nohup) std::signal(SIGHUP, SIG_IGN);
 }
 
+void check_interrupts() {
+  if (received != 0) throw interrupted{received};
+}
+
 bool wait_for(int fd, short events, std::chrono::milliseconds timeout) {
   std::array<pollfd, 2> watched{{{fd, events, 0}, {wake_fd, POLLIN, 0}}};
   for (;;) {
     const int ready = ::poll(watched.data(), watched.size(), static_cast<int>(timeout.count()));
-    if (received != 0) throw interrupted{received};
+    check_interrupts();
     if (ready >= 0) return ready > 0;
     if (errno != EINTR) throw_errno("poll");
   }

@@ -15,6 +15,8 @@ struct interrupted {
 };
 
 void catch_interrupts();
+/// For a loop that never calls wait_for().
+void check_interrupts();
 
 inline constexpr std::chrono::milliseconds forever{-1};
 

@@ -16,6 +16,8 @@ constexpr std::size_t long_message_odds = 8;
 constexpr std::size_t guard_size = 32;
 constexpr std::size_t gpu_witness_odds = 32;
 constexpr std::size_t cpu_witness_odds = 512;
+constexpr std::size_t prefetch_odds = 4;
+constexpr std::size_t longest_prefetch = std::size_t{64} << 10;
 constexpr send_options unsignaled{.signaled = false};
 
 enum class change_kind { write, send, read, fetch_add, count };
@@ -58,7 +60,15 @@ traffic::traffic(const adapter& on, arena& target, region_kind kind, std::uint64
   }
 }
 
+void traffic::prefetch_some() {
+  constexpr std::array advice{prefetch_advice::read, prefetch_advice::write,
+                              prefetch_advice::no_fault};
+  region_.prefetch(dice_.part_of(arena_.bytes(), 1 + dice_.below(longest_prefetch)),
+                   advice[dice_.below(advice.size())], prefetch_mode::background);
+}
+
 void traffic::start_round() {
+  if (dice_.one_in(prefetch_odds)) prefetch_some();
   for (lane& each : lanes_) {
     if (each.changed.empty() || check_by_witness(each)) {
       change(each);

@@ -35,6 +35,7 @@ class traffic {
     std::optional<std::uint64_t> fetched{};  ///< what an atomic on its way must return
   };
 
+  void prefetch_some();
   void change(lane& on);
   void add_atomically(lane& on);
   bool check_by_witness(lane& on);

@@ -102,9 +102,10 @@ TEST_P(Disruption, GpuPagesOutliveTheNicDriver) {
 
   link_.reset();
   adapter_.reset();
+  shared_adapter().reset();
   run_program({"modprobe", "mlx5_ib"});
   ASSERT_TRUE(eventually([] { return !list_devices().empty(); }));
-  adapter_ = std::make_unique<adapter>(lab_nic);
+  adapter_ = shared_adapter();
   link_ = std::make_unique<loopback>(*adapter_);
   expect_all_works_again();
 }

@@ -103,7 +103,7 @@ class SoftRoce : public VerbsTest {
     run_program({"modprobe", "rdma_rxe"});
     run_program({"rdma", "link", "add", name, "type", "rxe", "netdev", "lo"});
     link_.reset();
-    adapter_ = std::make_unique<adapter>(name);
+    adapter_ = std::make_shared<adapter>(name);
     link_ = std::make_unique<loopback>(*adapter_);
   }
 

@@ -74,9 +74,15 @@ void post(loopback& link, operation op, const side& from, const side& to) {
   expect_copy(from, to);
 }
 
+std::shared_ptr<adapter>& shared_adapter() {
+  static std::shared_ptr<adapter> open;
+  if (!open) open = std::make_shared<adapter>(lab_nic);
+  return open;
+}
+
 std::uint64_t region_statistic(const memory_region& region, const std::string& name) {
   const std::string line =
-      run_program({"rdma", "stat", "show", "mr", "dev", lab_nic, "mrn", region_number(region)});
+      run_program({"rdma", "stat", "show", "mr", "mrn", region_number(region)});
   if (const auto value = field_of(line, name)) return *value;
   throw error(ENOENT, "`rdma stat show mr` has no " + name + ": " + line);
 }

@@ -67,6 +67,9 @@ struct activity {
 void post(loopback& link, operation op, const side& from, const side& to);
 void expect_copy(const side& from, const side& to);
 
+/// The lab's NIC, kept open from test to test because opening it is slow.
+[[nodiscard]] std::shared_ptr<adapter>& shared_adapter();
+
 /// A counter of `rdma stat show mr`. Throws if it is not shown.
 [[nodiscard]] std::uint64_t region_statistic(const memory_region& region, const std::string& name);
 
@@ -105,7 +108,7 @@ class VerbsTest : public testing::Test {
 
   nic_model model_ = open_model();
   std::unique_ptr<gpu> gpu_ = open_gpu(full_window_gpu);
-  std::unique_ptr<adapter> adapter_ = std::make_unique<adapter>(lab_nic);
+  std::shared_ptr<adapter> adapter_ = shared_adapter();
   std::unique_ptr<loopback> link_ = std::make_unique<loopback>(*adapter_);
 
  private:

@@ -3,7 +3,6 @@
 #include <hmm_p2p/error.hpp>
 
 #include "fixture.hpp"
-#include "support/worker.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -115,16 +114,9 @@ INSTANTIATE_TEST_SUITE_P(, Migration, each_region_kind, testing::PrintToStringPa
 
 /// ODP keeps an array of page frames, and mlx5 programs the NIC from it in blocks of eight. Only
 /// entries that were validated against invalidations may get there. These tests use RAM alone.
-class StaleEntries : public VerbsTest {
- protected:
-  static constexpr std::size_t block = 8;
+using StaleEntries = VerbsTest;
 
-  void expect_nic_reads_right_bytes(const side& from) {
-    registered_buffer copy = pinned_buffer(from.bytes.size());
-    transfer(operation::read, from, copy.all());
-    from.buffer.verify(from.bytes, copy.bytes(), "the NIC");
-  }
-};
+constexpr std::size_t block = 8;
 
 TEST_F(StaleEntries, AFailedPrefetchLeavesNone) {
   registered_buffer memory = empty_buffer((block + 1) * page);
@@ -136,7 +128,9 @@ TEST_F(StaleEntries, AFailedPrefetchLeavesNone) {
   discard(first_block.bytes);
   memory.region->prefetch(memory.pages(0).bytes);
 
-  expect_nic_reads_right_bytes(first_block);
+  registered_buffer copy = pinned_buffer(block * page);
+  transfer(operation::read, first_block, copy.all());
+  memory.verify(first_block.bytes, copy.bytes(), "the NIC");
 }
 
 TEST_F(StaleEntries, ALargeRegistrationRepeatsNone) {
@@ -152,26 +146,6 @@ TEST_F(StaleEntries, ALargeRegistrationRepeatsNone) {
   link_->sends.next();
 
   compare_bytes(copy.bytes(), absent, address_of(absent), "the NIC");
-}
-
-TEST_F(StaleEntries, PrefetchesThatRaceInvalidationsLeaveNone) {
-  constexpr std::size_t pages = 8 * block;
-  constexpr int rounds = 40;
-  registered_buffer memory = empty_buffer(pages * page);
-  const auto prefetching = [&](byte_span part) {
-    return worker([&memory, part] { memory.region->prefetch(part); });
-  };
-  worker everything = prefetching(memory.bytes());
-  worker last_page = prefetching(memory.pages(pages - 1).bytes);
-
-  for (int round = 0; round < rounds; ++round) {
-    SCOPED_TRACE(testing::Message() << "round " << round);
-    discard(memory.bytes());
-    memory.fill_with_cpu();
-    ASSERT_NO_THROW(expect_nic_reads_right_bytes(memory.all()));
-  }
-  everything.stop();
-  last_page.stop();
 }
 
 }  // namespace

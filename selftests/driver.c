@@ -109,6 +109,20 @@ TEST_F(p2p, unaligned_write_copy_and_read)
 	EXPECT_EQ(IN_RAM, place_of(sent));
 }
 
+TEST_F(p2p, cpu_buffer_of_a_transfer_is_partly_in_vram)
+{
+	char *other = map_buffer(BUFFER_SIZE);
+
+	write_pattern(other, BUFFER_SIZE, SEED);
+	ASSERT_EQ(0, op(TESTGPU_MIGRATE, other + INNER * PAGE, PAGE, 0));
+	ASSERT_EQ(0, op(TESTGPU_WRITE, rig.buffer, BUFFER_SIZE, (uintptr_t)other));
+
+	memset(other, 0, BUFFER_SIZE);
+	ASSERT_EQ(0, op(TESTGPU_MIGRATE, other + INNER * PAGE, PAGE, 0));
+	ASSERT_EQ(0, op(TESTGPU_READ, rig.buffer, BUFFER_SIZE, (uintptr_t)other));
+	EXPECT_TRUE(has_pattern(other, 0, NR_PAGES, SEED));
+}
+
 /* fill_on() leaves an import on the GPU, which any invalidation would cut. */
 static bool was_not_invalidated(size_t first, size_t count)
 {
@@ -380,7 +394,6 @@ TEST_F(p2p, bad_arguments)
 	EXPECT_EQ(-EINVAL, op(TESTGPU_TOUCH, buffer, SIZE_MAX, 0));
 	EXPECT_EQ(-EFAULT, op(TESTGPU_TOUCH, NULL, PAGE, 0));
 	EXPECT_EQ(-EFAULT, op(TESTGPU_TOUCH, (void *)(-2 * PAGE), PAGE, 0));
-	EXPECT_EQ(-EFAULT, op(TESTGPU_WRITE, buffer, PAGE, 0));
 	EXPECT_EQ(-EINVAL, op(TESTGPU_COPY, buffer, PAGE, (uintptr_t)buffer + PAGE - 1));
 	EXPECT_EQ(-EINVAL, gpu_op(gpu, TESTGPU_TOUCH, buffer, PAGE, 0, 1U << 31));
 	EXPECT_EQ(-EINVAL, gpu_op(gpu, TESTGPU_TOUCH, buffer, PAGE, 0, TESTGPU_FILL_LATE));
@@ -395,6 +408,9 @@ TEST_F(p2p, bad_arguments)
 	EXPECT_EQ(-ENOENT, query(0, 1));
 
 	EXPECT_TRUE(is_placed(0, NR_PAGES, NOWHERE));
+
+	EXPECT_EQ(-EFAULT, op(TESTGPU_WRITE, buffer, PAGE, 0));
+	EXPECT_EQ(-EFAULT, op(TESTGPU_READ, buffer, PAGE, 0));
 }
 
 TEST_HARNESS_MAIN

@@ -7,6 +7,7 @@
 #include "testgpu.h"
 
 #define ACCESS_FLAGS (TESTGPU_SMALL_FOLIOS | TESTGPU_FROM_TOP | TESTGPU_IN_PLACE)
+#define TRANSFER_STEP SZ_256K
 
 static void visit_nothing(struct testgpu_access *access, void *data, u64 offset,
 			  size_t length)
@@ -82,87 +83,120 @@ static void visit_store(struct testgpu_access *access, void *data, u64 offset,
 	access->buffer += length;
 }
 
+static void visit_to_user(struct testgpu_access *access, void *data, u64 offset,
+			  size_t length)
+{
+	if (!access->user_absent)
+		access->user_absent = copy_to_user_nofault(access->user + offset, data,
+							   length);
+}
+
+static void visit_from_user(struct testgpu_access *access, void *data, u64 offset,
+			    size_t length)
+{
+	if (!access->user_absent)
+		access->user_absent = copy_from_user_nofault(data, access->user + offset,
+							     length);
+}
+
 static int access_all(struct testgpu_context *ctx, struct testgpu_access *access)
 {
 	return testgpu_mirror_access(ctx, access, access->start, access->end);
 }
 
 /*
- * One side of a transfer: a range that the GPU accesses, or else the CPU buffer
- * at @access.start.
+ * A transfer moves a step at a time through a bounce buffer, because one of its
+ * sides may fault the other out. A CPU buffer that is present needs none.
  */
-struct endpoint {
-	struct testgpu_access access;
-	bool on_gpu;
+struct transfer {
+	struct testgpu_context *ctx;
+	unsigned int cmd;
+	struct testgpu_access target;	/* the range at testgpu_op.addr */
+	struct testgpu_access source;	/* COPY: the range at testgpu_op.arg */
+	void *bounce;
 };
 
-static int endpoint_transfer(struct testgpu_context *ctx, struct endpoint *side,
-			     void *bounce, u64 offset, size_t length)
+static int transfer_access(struct transfer *transfer, struct testgpu_access *access,
+			   testgpu_visit_t *visit, u64 offset, size_t length)
 {
-	struct testgpu_access *access = &side->access;
-	unsigned long addr = access->start + offset;
-	unsigned long left;
+	unsigned long start = access->start + offset;
 
-	if (side->on_gpu) {
-		access->buffer = bounce;
-		return testgpu_mirror_access(ctx, access, addr, addr + length);
-	}
-
-	if (access->intent == TESTGPU_INTENT_WRITE)
-		left = copy_to_user((void __user *)addr, bounce, length);
-	else
-		left = copy_from_user(bounce, (void __user *)addr, length);
-	return left ? -EFAULT : 0;
+	access->visit = visit;
+	access->buffer = transfer->bounce;
+	access->user_absent = false;
+	return testgpu_mirror_access(transfer->ctx, access, start, start + length);
 }
 
-/* Data goes through a bounce buffer, as one side may fault the other out. */
-static int transfer(struct testgpu_context *ctx, unsigned int cmd,
-		    const struct testgpu_op *op)
+static int transfer_bounced(struct transfer *transfer, u64 offset, size_t length)
 {
-	u64 to_addr = cmd == TESTGPU_READ ? op->arg : op->addr;
-	u64 from_addr = cmd == TESTGPU_READ ? op->addr : op->arg;
-	struct endpoint from = {
-		.access = {
-			.start = from_addr,
-			.end = from_addr + op->length,
-			.intent = TESTGPU_INTENT_READ,
-			.policy.flags = op->flags,
-			.visit = visit_load,
-		},
-		.on_gpu = cmd != TESTGPU_WRITE,
+	struct testgpu_access *target = &transfer->target;
+	int ret;
+
+	/* No step is longer than the first one that gets here. */
+	if (!transfer->bounce)
+		transfer->bounce = kvmalloc(length, GFP_KERNEL);
+	if (!transfer->bounce)
+		return -ENOMEM;
+
+	switch (transfer->cmd) {
+	case TESTGPU_READ:
+		ret = transfer_access(transfer, target, visit_load, offset, length);
+		if (!ret && copy_to_user(target->user + offset, transfer->bounce, length))
+			ret = -EFAULT;
+		return ret;
+	case TESTGPU_WRITE:
+		ret = copy_from_user(transfer->bounce, target->user + offset, length) ?
+		      -EFAULT : 0;
+		break;
+	default:
+		ret = transfer_access(transfer, &transfer->source, visit_load, offset,
+				      length);
+	}
+	return ret ?: transfer_access(transfer, target, visit_store, offset, length);
+}
+
+static int transfer_step(struct transfer *transfer, u64 offset, size_t length)
+{
+	if (transfer->cmd != TESTGPU_COPY) {
+		testgpu_visit_t *visit = transfer->cmd == TESTGPU_READ ?
+					 visit_to_user : visit_from_user;
+		int ret = transfer_access(transfer, &transfer->target, visit, offset,
+					  length);
+
+		if (ret || !transfer->target.user_absent)
+			return ret;
+	}
+	return transfer_bounced(transfer, offset, length);
+}
+
+static int transfer_ioctl(struct testgpu_context *ctx, unsigned int cmd,
+			  const struct testgpu_op *op, const struct testgpu_access *range)
+{
+	struct transfer transfer = {
+		.ctx = ctx,
+		.cmd = cmd,
+		.target = *range,
+		.source = *range,
 	};
-	struct endpoint to = {
-		.access = {
-			.start = to_addr,
-			.end = to_addr + op->length,
-			.intent = TESTGPU_INTENT_WRITE,
-			.policy.flags = op->flags,
-			.visit = visit_store,
-		},
-		.on_gpu = cmd != TESTGPU_READ,
-	};
-	size_t step = min_t(u64, op->length, SZ_256K);
-	void *bounce;
 	u64 offset;
 	int ret;
 
 	ret = testgpu_check_range(op->arg, op->length);
 	if (ret)
 		return ret;
-	if (from.access.start < to.access.end && to.access.start < from.access.end)
+	if (op->arg < range->end && range->start < op->arg + op->length)
 		return -EINVAL;
 
-	bounce = kvmalloc(step, GFP_KERNEL);
-	if (!bounce)
-		return -ENOMEM;
+	transfer.source.start = op->arg;
+	transfer.source.end = op->arg + op->length;
+	transfer.target.user = u64_to_user_ptr(op->arg);
+	if (cmd != TESTGPU_READ)
+		transfer.target.intent = TESTGPU_INTENT_WRITE;
 
-	for (offset = 0; !ret && offset < op->length; offset += step) {
-		size_t length = min_t(u64, step, op->length - offset);
-
-		ret = endpoint_transfer(ctx, &from, bounce, offset, length) ?:
-		      endpoint_transfer(ctx, &to, bounce, offset, length);
-	}
-	kvfree(bounce);
+	for (offset = 0; !ret && offset < op->length; offset += TRANSFER_STEP)
+		ret = transfer_step(&transfer, offset,
+				    min_t(u64, TRANSFER_STEP, op->length - offset));
+	kvfree(transfer.bounce);
 	return ret;
 }
 
@@ -219,6 +253,6 @@ int testgpu_access_ioctl(struct testgpu_context *ctx, unsigned int cmd,
 		op->result = access.result;
 		return ret;
 	default:
-		return transfer(ctx, cmd, op);
+		return transfer_ioctl(ctx, cmd, op, &access);
 	}
 }

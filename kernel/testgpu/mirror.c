@@ -28,7 +28,7 @@
 
 struct block {
 	struct mmu_interval_notifier notifier;
-	struct mutex lock;	/* @entries, and accesses through them */
+	struct rw_semaphore lock;	/* read-held by accesses through @entries */
 	unsigned long *entries;
 };
 
@@ -75,14 +75,14 @@ static bool block_invalidate(struct mmu_interval_notifier *notifier,
 	unsigned long end = min(range->end, notifier->interval_tree.last + 1);
 
 	if (mmu_notifier_range_blockable(range))
-		mutex_lock(&block->lock);
-	else if (!mutex_trylock(&block->lock))
+		down_write(&block->lock);
+	else if (!down_write_trylock(&block->lock))
 		return false;
 
 	mmu_interval_set_seq(notifier, seq);
 	memset(block_entry(block, start), 0,
 	       (PFN_UP(end) - PFN_DOWN(start)) * sizeof(*block->entries));
-	mutex_unlock(&block->lock);
+	up_write(&block->lock);
 	return true;
 }
 
@@ -110,7 +110,7 @@ static struct block *block_get(struct testgpu_context *ctx, unsigned long addr)
 	if (!block)
 		return ERR_PTR(-ENOMEM);
 
-	mutex_init(&block->lock);
+	init_rwsem(&block->lock);
 	block->entries = kcalloc(HPAGE_PMD_NR, sizeof(*block->entries),
 				 GFP_KERNEL_ACCOUNT);
 	if (!block->entries)
@@ -360,7 +360,7 @@ static int apply_remedies(struct fault *fault)
 
 /*
  * Fill the mirror from @addr, as far as @access, the block and the VMA go.
- * On success the block is locked, and its entries up to @filled_end will do.
+ * On success the block is read-locked, and entries up to @filled_end will do.
  */
 static int handle_fault(struct testgpu_context *ctx, struct block *block,
 			const struct testgpu_access *access, unsigned long addr,
@@ -392,14 +392,15 @@ static int handle_fault(struct testgpu_context *ctx, struct block *block,
 		if (ret)
 			continue;
 
-		mutex_lock(&block->lock);
+		down_write(&block->lock);
 		if (!mmu_interval_read_retry(&block->notifier, fault.seq))
 			break;
-		mutex_unlock(&block->lock);
+		up_write(&block->lock);
 	}
 
 	memcpy(block_entry(block, fault.start), entries,
 	       fault_pages(&fault) * sizeof(*entries));
+	downgrade_write(&block->lock);
 	*filled_end = fault.end;
 	return 0;
 }
@@ -443,12 +444,12 @@ static int access_block(struct testgpu_context *ctx, struct block *block,
 	if (!(access->policy.flags & TESTGPU_IN_PLACE))
 		wanted |= ENTRY_VRAM;
 
-	mutex_lock(&block->lock);
+	down_read(&block->lock);
 	for (; addr < end; addr = next) {
 		unsigned long *entry = block_entry(block, addr);
 
 		if (addr >= filled_end && (*entry & wanted) != wanted) {
-			mutex_unlock(&block->lock);
+			up_read(&block->lock);
 			ret = handle_fault(ctx, block, access, addr & PAGE_MASK,
 					   &filled_end);
 			if (ret)
@@ -460,7 +461,7 @@ static int access_block(struct testgpu_context *ctx, struct block *block,
 	}
 	/* Drain write combining before the pages can move or a peer is told. */
 	wmb();
-	mutex_unlock(&block->lock);
+	up_read(&block->lock);
 	return 0;
 }
 

@@ -10,8 +10,8 @@
  * block    the part of a mirror for one aligned PMD-size range of addresses
  *
  * The GPU reaches memory only through a mirror entry and under the lock of its
- * block. The block's MMU notifier takes that lock, so no access outlasts the
- * translation that it uses.
+ * block, which accesses share. The block's MMU notifier takes it for writing, so
+ * no access outlasts the translation that it uses.
  *
  * Lock order:
  *   testgpu.ioctl_lock
@@ -122,6 +122,11 @@ enum testgpu_intent {
 	TESTGPU_INTENT_WRITE_IF_ALLOWED,
 };
 
+struct testgpu_access;
+
+typedef void testgpu_visit_t(struct testgpu_access *access, void *data,
+			     u64 offset, size_t length);
+
 /**
  * struct testgpu_access - one pass of the GPU over a range of addresses
  * @start: start of the range
@@ -132,6 +137,8 @@ enum testgpu_intent {
  *         fault nor allocate. @offset counts from @start.
  * @seed: input of @visit
  * @buffer: a kernel buffer that @visit consumes or fills, and advances
+ * @user: a user buffer as long as the range, which @visit consumes or fills
+ * @user_absent: @visit found a page of @user that needs a fault
  * @result: output of @visit
  * @vram_pages: number of visits that went to VRAM
  */
@@ -140,10 +147,11 @@ struct testgpu_access {
 	unsigned long end;
 	enum testgpu_intent intent;
 	struct testgpu_policy policy;
-	void (*visit)(struct testgpu_access *access, void *data, u64 offset,
-		      size_t length);
+	testgpu_visit_t *visit;
 	u64 seed;
 	void *buffer;
+	void __user *user;
+	bool user_absent;
 	u64 result;
 	u64 vram_pages;
 };

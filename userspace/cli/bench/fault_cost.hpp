@@ -15,7 +15,8 @@ struct fault_case {
   std::uint64_t bytes = 0;
 };
 
-/// Medians over rounds.
+/// Times are the least over rounds, since timer ticks and unrelated work only add to them. The
+/// rest is from the worst round.
 struct fault_cost {
   fault_case measured{};
   double fault_ns = 0;       ///< of kernel threads, during the first pass
@@ -24,7 +25,7 @@ struct fault_cost {
   double kernel_bytes = 0;   ///< growth of slab, vmalloc and page tables
   count first_pass_faults{};
   count second_pass_faults{};
-  std::uint64_t pages_on_gpu = 0;  ///< after both passes, in the worst round
+  std::uint64_t pages_on_gpu = 0;  ///< after both passes
 };
 
 struct fault_costs {

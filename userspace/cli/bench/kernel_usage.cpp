@@ -27,14 +27,20 @@ std::optional<double> cpu_ns_of(pid_t pid) {
   return ::clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : std::nullopt;
 }
 
+// It belongs to no session and runs no program.
+bool is_kernel_thread(pid_t pid) {
+  const std::string program = "/proc/" + std::to_string(pid) + "/exe";
+  char first = 0;
+  return ::getsid(pid) == 0 && ::readlink(program.c_str(), &first, 1) < 0;
+}
+
 std::vector<pid_t> kernel_threads() {
   const handle<DIR, ::closedir> proc(::opendir("/proc"));
   if (!proc) throw_errno("list /proc");
   std::vector<pid_t> found;
   while (const dirent* entry = ::readdir(proc.get())) {
     const auto pid = static_cast<pid_t>(std::strtol(entry->d_name, nullptr, 10));
-    if (pid > 0 && ::getpgid(pid) == 0 && ::getsid(pid) == 0 &&
-        std::ifstream("/proc/" + std::to_string(pid) + "/cmdline").peek() == EOF) {
+    if (pid > 0 && is_kernel_thread(pid)) {
       found.push_back(pid);
     }
   }

@@ -59,6 +59,10 @@ std::vector<std::string> perftest_command(const job& task, const device_choice& 
   return words;
 }
 
+bool mentions_completion_error(const std::string& last_words) {
+  return last_words.find("Completion with error") != std::string::npos;
+}
+
 std::optional<timing> parse_perftest(const std::string& output, const job& task) {
   const std::vector<double> row = result_row(output, task.work.bytes);
   const auto column = [&](std::size_t index) {

@@ -49,6 +49,12 @@ std::uint64_t result::messages() const {
   return all;
 }
 
+std::uint64_t result::aborted_runs() const {
+  std::uint64_t all = 0;
+  for (const sample& run : samples) all += run.aborted_runs;
+  return all;
+}
+
 bool results::emulated() const { return std::ranges::any_of(hosts, &host_info::emulated); }
 
 std::vector<std::vector<const result*>> results::groups() const {

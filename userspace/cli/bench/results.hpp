@@ -37,6 +37,7 @@ struct sample {
   timing time{};
   tally counts{};
   double gpu_passes_per_s = 0;
+  std::uint64_t aborted_runs = 0;  ///< that came before this one, and ended in a completion error
 };
 
 struct result {
@@ -45,6 +46,7 @@ struct result {
   [[nodiscard]] double gpu_passes_per_s() const;
   [[nodiscard]] tally total() const;
   [[nodiscard]] std::uint64_t messages() const;
+  [[nodiscard]] std::uint64_t aborted_runs() const;
 
   workload work;
   std::vector<sample> samples;  ///< never empty

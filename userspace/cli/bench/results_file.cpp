@@ -9,12 +9,14 @@ static void to_json(json& out, const sample& run) {
   out = run.time;
   out.update(run.counts);
   out["gpu_passes_per_s"] = run.gpu_passes_per_s;
+  out["aborted_runs"] = run.aborted_runs;
 }
 
 static void from_json(const json& in, sample& run) {
   in.get_to(run.time);
   in.get_to(run.counts);
   in.at("gpu_passes_per_s").get_to(run.gpu_passes_per_s);
+  in.at("aborted_runs").get_to(run.aborted_runs);
 }
 
 static void to_json(json& out, const result& one) {
@@ -30,6 +32,7 @@ static void to_json(json& out, const result& one) {
   }
   out["gpu_passes_per_s"] = one.gpu_passes_per_s();
   out["messages"] = one.messages();
+  out["aborted_runs"] = one.aborted_runs();
   out.update(one.total());
   out["rounds"] = one.samples;
 }

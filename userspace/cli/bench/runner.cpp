@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/runner.hpp"
 
+#include "bench/perftest.hpp"
 #include "bench/text.hpp"
 
 namespace hmm_p2p::bench {
@@ -8,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr unsigned calibration_attempts = 5;
+constexpr unsigned most_attempts = 5;
 constexpr std::uint64_t fewest_iterations = 20;
 
 std::chrono::seconds patience_for(const job& task) { return 60s + task.seconds * 30s; }
@@ -92,11 +93,23 @@ std::uint64_t runner::iterations_for(const workload& work, unsigned seconds) {
                     most_iterations);
 }
 
+// Without aliases a NIC fault can lose its race with a busy GPU until the kernel gives up. That is
+// a finding about the mode, and no fault of the benchmark, so such runs are counted and repeated.
 sample runner::measure(const workload& work, unsigned seconds, std::uint64_t iterations) {
-  for (unsigned attempt = 0; attempt < calibration_attempts; ++attempt) {
-    const job task{
-        .work = work, .seconds = seconds, .iterations = iterations, .tcp_port = tcp_port_()};
-    if (const auto measured = run_once(task)) return *measured;
+  std::uint64_t aborted_runs = 0;
+  for (unsigned attempt = 1; attempt <= most_attempts; ++attempt) {
+    try {
+      auto measured = run_once(
+          {.work = work, .seconds = seconds, .iterations = iterations, .tcp_port = tcp_port_()});
+      if (!measured) continue;
+      measured->aborted_runs = aborted_runs;
+      return *measured;
+    } catch (const std::exception& problem) {
+      const bool lost_race =
+          work.mode == memory_mode::odp_migrate && mentions_completion_error(problem.what());
+      if (!lost_race || attempt == most_attempts) throw;
+      ++aborted_runs;
+    }
   }
   throw std::runtime_error("perftest could not calibrate its clock: the machine is too busy");
 }

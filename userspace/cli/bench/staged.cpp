@@ -56,10 +56,11 @@ ring_shape grant_ring(std::uint64_t message_bytes) {
 /// slot is free again, so few sends are signaled.
 class link {
  public:
-  link(const device& nic, ring_shape outgoing, ring_shape incoming)
+  link(gpu& graphics, const device& nic, ring_shape outgoing, ring_shape incoming)
       : outgoing_(outgoing),
         incoming_(incoming),
-        memory_(allocate_system(outgoing.slots * (outgoing.slot_bytes + incoming.slot_bytes))),
+        memory_(
+            graphics.allocate_host(outgoing.slots * (outgoing.slot_bytes + incoming.slot_bytes))),
         pd_(nic),
         region_(memory_region::pinned(pd_, memory_.bytes())),
         completions_(nic, 4 * default_depth),
@@ -234,7 +235,7 @@ end_report run_staged_end(const job& task, const device_choice& devices) {
   const device nic = open_nic(devices);
   const ring_shape payload = payload_ring(work.bytes);
   const ring_shape grants = grant_ring(work.bytes);
-  link peer(nic, receives ? grants : payload, receives ? payload : grants);
+  link peer(*graphics, nic, receives ? grants : payload, receives ? payload : grants);
   channel control = task.is_server() ? listener("0.0.0.0", task.tcp_port).accept()
                                      : channel::connect(task.server, task.tcp_port);
   peer.connect(control);

@@ -179,6 +179,7 @@ class scripted_end final : public bench_end {
   end_report finish(std::chrono::seconds /*patience*/) override {
     const job& task = jobs.back();
     if (task.work.mode == failing) throw std::runtime_error("as scripted");
+    if (completion_errors-- > 0) throw std::runtime_error("Completion with error at client");
     end_report report{.counts = {.pages_migrated = 10, .nic_faults = task.counts_nic ? 3 : 0}};
     if (!task.is_server() && bad_clocks-- <= 0) report.time = {.messages = 500, .average = 7};
     return report;
@@ -188,6 +189,7 @@ class scripted_end final : public bench_end {
   std::vector<job> jobs;
   std::optional<memory_mode> failing;
   int bad_clocks = 0;
+  int completion_errors = 0;
 };
 
 results run_between(bench_end& server, bench_end& client, std::vector<workload> workloads) {
@@ -226,6 +228,15 @@ TEST(Runner, RepeatsARunWhoseClockFailed) {
   client.bad_clocks = 2;
   EXPECT_EQ(run_between(server, client, {direct}).measured.at(0).samples.size(), 2U);
   EXPECT_EQ(client.jobs.size(), 4U);
+}
+
+TEST(Runner, ForgivesCompletionErrorsOnlyWhenMigrating) {
+  scripted_end server("a");
+  scripted_end client("a");
+  client.completion_errors = 2;
+  EXPECT_EQ(run_between(server, client, {migrating}).measured.at(0).aborted_runs(), 2U);
+  client.completion_errors = 1;
+  EXPECT_EQ(run_between(server, client, {direct}).failures.size(), 1U);
 }
 
 TEST(Runner, SizesLatencyRunsByATimedOne) {

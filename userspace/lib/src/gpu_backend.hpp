@@ -12,5 +12,7 @@ struct gpu_backend {
 };
 
 extern const gpu_backend testgpu_backend;
+/// CUDA or HIP, whichever the library was built for.
+extern const gpu_backend cuda_backend;
 
 }  // namespace hmm_p2p

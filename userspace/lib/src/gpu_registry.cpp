@@ -10,6 +10,9 @@ namespace {
 
 constexpr std::array backends{
     &testgpu_backend,
+#ifdef HMM_P2P_CUDA_BACKEND
+    &cuda_backend,
+#endif
 };
 
 }  // namespace

@@ -77,6 +77,8 @@ class gpu {
   void require(gpu_capability capability) const;
 
   [[nodiscard]] buffer allocate(std::size_t size, memory_kind kind = memory_kind::system);
+  /// RAM for which read() and write() are fastest.
+  [[nodiscard]] virtual buffer allocate_host(std::size_t size) { return allocate_system(size); }
 
   /// Moves every page that overlaps `bytes` to VRAM, or back to RAM.
   void migrate(byte_span bytes, placement where = {});

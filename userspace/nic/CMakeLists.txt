@@ -9,9 +9,15 @@ set(MLX5_MODEL_SOURCES
   commands/capability_commands.cpp
   commands/command.cpp
   commands/command_queue.cpp
+  commands/ethernet_commands.cpp
   commands/memory_commands.cpp
   commands/port_commands.cpp
   commands/queue_commands.cpp
+  ethernet/capture.cpp
+  ethernet/ethernet_port.cpp
+  ethernet/flow_table.cpp
+  ethernet/packet_headers.cpp
+  ethernet/raw_receive_queue.cpp
   hca/completion_queue.cpp
   hca/device_bar.cpp
   hca/event_queue.cpp

@@ -18,6 +18,7 @@ struct Settings {
   PeerRoute peer_route = PeerRoute::through_switch;
   FaultScheme fault_scheme = FaultScheme::transport;
   u16 lid = 1;
+  std::string capture;  // makes the port Ethernet
 };
 
 }  // namespace mlx5_model

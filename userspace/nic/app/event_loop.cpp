@@ -25,7 +25,8 @@ void wait_for(std::span<pollfd> sources, Time deadline) {
   using namespace std::chrono;
   const nanoseconds left = std::max(deadline - Clock::now(), Duration::zero());
   const timespec timeout{duration_cast<seconds>(left).count(), (left % 1s).count()};
-  if (::ppoll(sources.data(), sources.size(), deadline == kNever ? nullptr : &timeout, nullptr) < 0 &&
+  if (::ppoll(sources.data(), sources.size(), deadline == kNever ? nullptr : &timeout, nullptr) <
+          0 &&
       errno != EINTR) {
     throw_errno("cannot wait for events");
   }

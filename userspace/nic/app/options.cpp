@@ -35,13 +35,15 @@ std::variant<Options, int> parse_options(int argc, char** argv) {
   app.add_option("--lid", options.settings.lid, "The port's LID")
       ->check(CLI::Range(1, kLastUnicastLid))
       ->capture_default_str();
-  auto* listen = app.add_option("--link-listen", options.link_listen, "Wait there for another model")
-                     ->type_name("PATH");
+  auto* listen =
+      app.add_option("--link-listen", options.link_listen, "Wait there for another model")
+          ->type_name("PATH");
   auto* connect =
       app.add_option("--link-connect", options.link_connect, "Link to the model that waits there")
           ->type_name("PATH")
           ->excludes(listen);
-  app.add_option("--ethernet", options.ethernet, "Be an Ethernet port that receives this capture")
+  app.add_option("--ethernet", options.settings.capture,
+                 "Be an Ethernet port that receives this capture")
       ->type_name("PCAP")
       ->excludes(listen, connect);
   app.add_flag("--verbose", options.verbose, "Log commands, faults and failed work requests");

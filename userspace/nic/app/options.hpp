@@ -14,7 +14,6 @@ struct Options {
   std::string stats;
   std::string link_listen;
   std::string link_connect;
-  std::string ethernet;
   bool verbose = false;
 };
 

@@ -9,7 +9,13 @@
 namespace mlx5_model {
 namespace {
 
-enum class Page : u16 { general = 0x0, on_demand_paging = 0x2, atomics = 0x3, general_2 = 0x20 };
+enum class Page : u16 {
+  general = 0x0,
+  on_demand_paging = 0x2,
+  atomics = 0x3,
+  flow_tables = 0x7,
+  general_2 = 0x20
+};
 
 struct Capability {
   Field field;
@@ -78,6 +84,31 @@ void describe_general(Bytes page) {
                    {CAP(ats)}});
 }
 
+// Without RoCE, the driver offers raw packet QPs alone.
+void describe_ethernet(Bytes page) {
+  advertise(page, {{CAP(port_type), MLX5_CMD_HCA_CAP_PORT_TYPE_ETHERNET},
+                   {CAP(ib_virt), 0},
+                   {CAP(nic_flow_table)},
+                   {CAP(log_max_rq), kLogMaxEthernetObjects},
+                   {CAP(log_max_tir), kLogMaxEthernetObjects},
+                   {CAP(log_max_transport_domain), kLogMaxEthernetObjects},
+                   {CAP(log_max_wq_sz), kLogMaxQueueSize},
+                   {CAP(max_qp_cnt), kMaxCounterSets},
+                   {CAP(modify_rq_counter_set_id)}});
+}
+
+void describe_flow_tables(Bytes page) {
+  constexpr unsigned kLevels = 255;
+  advertise(part(page, IFC(flow_table_nic_cap, flow_table_properties_nic_receive)),
+            {{IFC(flow_table_prop_layout, ft_support)},
+             {IFC(flow_table_prop_layout, flow_modify_en)},
+             {IFC(flow_table_prop_layout, modify_root)},
+             {IFC(flow_table_prop_layout, identified_miss_table_mode)},
+             {IFC(flow_table_prop_layout, flow_table_modify)},
+             {IFC(flow_table_prop_layout, log_max_ft_size), kLogMaxFlowRules},
+             {IFC(flow_table_prop_layout, max_ft_level), kLevels}});
+}
+
 // With five-level page tables, an implicit region's children cover 16 GiB each.
 void describe_general_2(Bytes page) {
   constexpr unsigned kLogLargestChild = 34;
@@ -116,7 +147,12 @@ void query_hca_cap(const Command& command) {
   const Bytes page = part(command.out, IFC(query_hca_cap_out, capability));
   switch (static_cast<Page>(get(command.in, IFC(query_hca_cap_in, op_mod)) >> 1)) {
     case Page::general:
-      return describe_general(page);
+      describe_general(page);
+      if (command.hca.ethernet) describe_ethernet(page);
+      return;
+    case Page::flow_tables:
+      if (command.hca.ethernet) describe_flow_tables(page);
+      return;
     case Page::general_2:
       return describe_general_2(page);
     case Page::on_demand_paging:

@@ -20,6 +20,7 @@ constexpr u32 kLinkUp = 5;
 constexpr u32 kSubnetManagerLid = 1;
 constexpr u32 kWidth4x = 1 << 2;
 constexpr u32 kSpeedEdr = 1 << 5;
+constexpr u32 kEthernet100G = 1 << 20;
 constexpr u32 kDefaultPkey = 0xffff;
 constexpr u32 kEveryIndex = 0xffff;
 constexpr u32 kGids = 8;
@@ -38,12 +39,14 @@ void access_register(const Command& command) {
     case RegisterId::type_and_speed:
       put(data, IFC(ptys_reg, ib_link_width_oper), kWidth4x);
       put(data, IFC(ptys_reg, ib_proto_oper), kSpeedEdr);
+      put(data, IFC(ptys_reg, eth_proto_oper), kEthernet100G);
       break;
     case RegisterId::virtual_lanes:
       put(data, IFC(pvlc_reg, vl_hw_cap), 1);
       break;
     case RegisterId::node_description:
-      if (get(command.in, IFC(access_register_in, op_mod)) == MLX5_ACCESS_REGISTER_IN_OP_MOD_WRITE) {
+      if (get(command.in, IFC(access_register_in, op_mod)) ==
+          MLX5_ACCESS_REGISTER_IN_OP_MOD_WRITE) {
         copy_bytes(command.hca.node_description, written);
       }
       copy_bytes(data, command.hca.node_description);

@@ -3,7 +3,7 @@
 // runs it all, so a command or a doorbell never meets a transfer half way through a copy.
 #pragma once
 
-#include <string>
+#include <memory>
 
 #include "hca/event_queue.hpp"
 #include "hca/key_table.hpp"
@@ -15,6 +15,7 @@
 namespace mlx5_model {
 
 class CompletionQueue;
+class EthernetPort;
 class QueuePair;
 class SharedReceiveQueue;
 
@@ -26,7 +27,7 @@ class Hca {
   Hca(Settings card, Counters& totals, Fabric& bus, Interrupts& vectors);
   Hca(const Hca&) = delete;
   Hca& operator=(const Hca&) = delete;
-  ~Hca() { reset(); }
+  ~Hca();
 
   // Destroys every object.
   void reset();
@@ -35,7 +36,7 @@ class Hca {
   [[nodiscard]] Time now() const { return now_; }
   // Gives a turn to each queue that is due.
   void run();
-  [[nodiscard]] Time next_run() const { return scheduler.next_time(); }
+  [[nodiscard]] Time next_run() const;
 
   [[nodiscard]] bool has_subscriber(EventType type) const;
   void post_event(const Event& event);
@@ -60,6 +61,7 @@ class Hca {
   ObjectTable<CompletionQueue> cqs;
   ObjectTable<SharedReceiveQueue> srqs;
   ObjectTable<QueuePair> qps;
+  std::unique_ptr<EthernetPort> ethernet;  // null with an InfiniBand port
 
  private:
   Time now_;

@@ -17,7 +17,7 @@ namespace mlx5_model {
 #undef BIT_ULL
 #undef DECLARE_FLEX_ARRAY
 
-#define IFC(type, field)                                    \
+#define IFC(type, field)                                        \
   (::mlx5_model::Field{offsetof(mlx5_ifc_##type##_bits, field), \
                        sizeof(static_cast<mlx5_ifc_##type##_bits*>(nullptr)->field)})
 

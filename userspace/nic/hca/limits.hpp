@@ -21,6 +21,9 @@ inline constexpr unsigned kMaxIndirection = 4;
 inline constexpr std::size_t kMaxSendWqeSize = 1024;
 inline constexpr std::size_t kMaxReceiveWqeSize = 512;
 inline constexpr u32 kPortMtu = 4096;
+inline constexpr unsigned kLogMaxEthernetObjects = 16;
+inline constexpr unsigned kLogMaxFlowRules = 16;
+inline constexpr u32 kMaxCounterSets = 255;
 
 // Keys with a fixed meaning.
 inline constexpr u32 kEndOfScatterListKey = 0x100;

@@ -18,19 +18,42 @@ constexpr u32 kRetryForEver = 7;
 constexpr u32 kScatterUnit = 32;
 
 constexpr auto kSetAtInit = std::to_array<Field>({
-    IFC(qpc, pd), IFC(qpc, pm_state), IFC(qpc, mtu), IFC(qpc, q_key), IFC(qpc, rre), IFC(qpc, rwe),
-    IFC(qpc, rae), IFC(qpc, atomic_mode), PATH(pkey_index), PATH(vhca_port_num),
+    IFC(qpc, pd),
+    IFC(qpc, pm_state),
+    IFC(qpc, mtu),
+    IFC(qpc, q_key),
+    IFC(qpc, rre),
+    IFC(qpc, rwe),
+    IFC(qpc, rae),
+    IFC(qpc, atomic_mode),
+    PATH(pkey_index),
+    PATH(vhca_port_num),
 });
 
 constexpr auto kSetAtReadyToReceive = std::to_array<Field>({
-    IFC(qpc, mtu), IFC(qpc, log_msg_max), IFC(qpc, remote_qpn), IFC(qpc, next_rcv_psn),
-    IFC(qpc, min_rnr_nak), IFC(qpc, log_rra_max), PATH(fl), PATH(grh), PATH(mlid), PATH(rlid),
-    PATH(src_addr_index), PATH(stat_rate), PATH(hop_limit), PATH(tclass), PATH(flow_label),
+    IFC(qpc, mtu),
+    IFC(qpc, log_msg_max),
+    IFC(qpc, remote_qpn),
+    IFC(qpc, next_rcv_psn),
+    IFC(qpc, min_rnr_nak),
+    IFC(qpc, log_rra_max),
+    PATH(fl),
+    PATH(grh),
+    PATH(mlid),
+    PATH(rlid),
+    PATH(src_addr_index),
+    PATH(stat_rate),
+    PATH(hop_limit),
+    PATH(tclass),
+    PATH(flow_label),
     PATH(sl),
 });
 
 constexpr auto kSetAtReadyToSend = std::to_array<Field>({
-    IFC(qpc, next_send_psn), IFC(qpc, retry_count), IFC(qpc, rnr_retry), IFC(qpc, log_sra_max),
+    IFC(qpc, next_send_psn),
+    IFC(qpc, retry_count),
+    IFC(qpc, rnr_retry),
+    IFC(qpc, log_sra_max),
     PATH(ack_timeout),
 });
 

@@ -42,7 +42,9 @@ class QueuePair {
   [[nodiscard]] CompletionQueue& receive_cq() { return *receive_cq_; }
   // Each is null if the QP has none.
   [[nodiscard]] SendQueue* send_queue() { return send_queue_ ? &*send_queue_ : nullptr; }
-  [[nodiscard]] ReceiveQueue* receive_queue() { return receive_queue_ ? &*receive_queue_ : nullptr; }
+  [[nodiscard]] ReceiveQueue* receive_queue() {
+    return receive_queue_ ? &*receive_queue_ : nullptr;
+  }
   [[nodiscard]] SharedReceiveQueue* shared_queue() { return shared_queue_.get(); }
 
  private:

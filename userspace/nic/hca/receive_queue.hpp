@@ -3,10 +3,14 @@
 
 #include <vector>
 
+#include "base/clock.hpp"
 #include "hca/key_table.hpp"
 #include "hca/queue_buffer.hpp"
 
 namespace mlx5_model {
+
+// Receives posted to a failed queue are flushed too, and nothing announces them.
+inline constexpr Duration kFlushInterval = std::chrono::milliseconds(50);
 
 struct ReceiveWqe {
   u16 index = 0;

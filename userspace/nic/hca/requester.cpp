@@ -68,7 +68,8 @@ bool Requester::start_next() {
   if (syndrome != Syndrome::none || wqe_.kind == SendWqe::Kind::nothing) {
     complete(syndrome);
   } else if (wqe_.kind == SendWqe::Kind::umr) {
-    complete(execute(hca_, {wqe_.request.immediate, wqe_.umr, qp_.accessor(), context.is_for_umr()}));
+    complete(
+        execute(hca_, {wqe_.request.immediate, wqe_.umr, qp_.accessor(), context.is_for_umr()}));
   } else {
     active_ = true;
     address_request();

@@ -8,11 +8,8 @@
 namespace mlx5_model {
 namespace {
 
-using namespace std::chrono_literals;
 using Status = Translation::Status;
 
-// Receives posted to a failed QP are flushed too, and nothing announces them.
-constexpr Duration kFlushInterval = 50ms;
 constexpr std::size_t kMaxPayloadInCqe = 64;
 
 Segment remote_segment(const Request& request) {
@@ -97,7 +94,8 @@ Response Responder::receive(const Request& request, const Extents& payload) {
     return fail_receive(Syndrome::local_length, Verdict::invalid_request);
   }
 
-  const u32 room = std::min(qp_.context().responder_scatter_size(), qp_.receive_cq().payload_room());
+  const u32 room =
+      std::min(qp_.context().responder_scatter_size(), qp_.receive_cq().payload_room());
   if (request.size == request.message_size && request.size <= room) {
     std::array<u8, kMaxPayloadInCqe> storage{};
     const Bytes for_cqe = Bytes(storage).first(request.size);
@@ -230,7 +228,8 @@ Response Responder::finish_receive(const Request& request, ConstBytes payload_fo
 }
 
 Response Responder::fail_receive(Syndrome syndrome, Verdict verdict) {
-  trace("QP %#x: a receive failed with syndrome %#x", qp_.number(), static_cast<unsigned>(syndrome));
+  trace("QP %#x: a receive failed with syndrome %#x", qp_.number(),
+        static_cast<unsigned>(syndrome));
   complete_in_error(syndrome);
   qp_.fail();
   return {verdict};

@@ -22,7 +22,9 @@ class SendWqe {
   SendWqe& operator=(const SendWqe&) = delete;
 
   // Where the queue puts each block. The first says how many there are.
-  [[nodiscard]] Bytes block(u32 index) { return Bytes(raw_).subspan(index * kBlockSize, kBlockSize); }
+  [[nodiscard]] Bytes block(u32 index) {
+    return Bytes(raw_).subspan(index * kBlockSize, kBlockSize);
+  }
   [[nodiscard]] u32 block_count() const;
 
   [[nodiscard]] u8 opcode() const;

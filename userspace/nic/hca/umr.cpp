@@ -65,10 +65,10 @@ Syndrome execute(Hca& hca, const Umr& umr) {
 
   std::vector<u8> entries(get(umr.segments, kOctwords) * MemoryKey::kOctword);
   if (!entries.empty()) {
-    const u64 octword_offset =
-        get<bool>(umr.segments, kHasOffset)
-            ? get<u64>(umr.segments, kOffsetHigh) << kOffsetLow.width | get(umr.segments, kOffsetLow)
-            : 0;
+    const u64 octword_offset = get<bool>(umr.segments, kHasOffset)
+                                   ? get<u64>(umr.segments, kOffsetHigh) << kOffsetLow.width |
+                                         get(umr.segments, kOffsetLow)
+                                   : 0;
     const u64 first_word = octword_offset * (MemoryKey::kOctword / sizeof(u64));
     if (!key->table().fits(first_word, entries.size() / sizeof(u64))) {
       return refuse(umr, "beyond the key's table", Syndrome::memory_window_bind);

@@ -11,6 +11,7 @@ namespace {
 
 constexpr u16 kMellanox = 0x15b3;
 constexpr u16 kConnectX5 = 0x1017;
+constexpr u16 kEthernetController = 0x0200;
 constexpr u16 kInfiniBandController = 0x0207;
 
 constexpr std::size_t kExpress = 0x60;
@@ -19,17 +20,19 @@ constexpr u32 kMsixTableOffset = 0x2000;
 constexpr u32 kMsixPendingOffset = 0x3000;
 constexpr u16 kExpressVersion = 2;
 constexpr u16 kLink16GtX16 = PCI_EXP_LNKSTA_CLS_16_0GB | 16 << PCI_EXP_LNKSTA_NLW_SHIFT;
+constexpr u32 kSpeedsUpTo16Gt = PCI_EXP_LNKCAP2_SLS_2_5GB | PCI_EXP_LNKCAP2_SLS_5_0GB |
+                                PCI_EXP_LNKCAP2_SLS_8_0GB | PCI_EXP_LNKCAP2_SLS_16_0GB;
 
 constexpr std::size_t bar_register(unsigned bar) { return PCI_BASE_ADDRESS_0 + bar * sizeof(u32); }
 
 }  // namespace
 
-ConfigSpace::ConfigSpace() {
+ConfigSpace::ConfigSpace(bool ethernet) {
   define(PCI_VENDOR_ID, 2, kMellanox);
   define(PCI_DEVICE_ID, 2, kConnectX5);
   define(PCI_COMMAND, 2, 0, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER | PCI_COMMAND_INTX_DISABLE);
   define(PCI_STATUS, 2, PCI_STATUS_CAP_LIST);
-  define(PCI_CLASS_DEVICE, 2, kInfiniBandController);
+  define(PCI_CLASS_DEVICE, 2, ethernet ? kEthernetController : kInfiniBandController);
   define(PCI_CACHE_LINE_SIZE, 1, 0, 0xff);
   define(bar_register(kDeviceBar), 8, PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH,
          ~(kDeviceBarSize - 1));
@@ -44,6 +47,7 @@ ConfigSpace::ConfigSpace() {
   define(kExpress + PCI_EXP_DEVCAP, 4, PCI_EXP_DEVCAP_RBER);
   define(kExpress + PCI_EXP_DEVCTL, 2, PCI_EXP_DEVCTL_RELAX_EN, ~u64{PCI_EXP_DEVCTL_BCR_FLR});
   define(kExpress + PCI_EXP_LNKCAP, 4, kLink16GtX16);
+  define(kExpress + PCI_EXP_LNKCAP2, 4, kSpeedsUpTo16Gt);
   define(kExpress + PCI_EXP_LNKSTA, 2, kLink16GtX16);
 
   define(kMsix + PCI_CAP_LIST_ID, 1, PCI_CAP_ID_MSIX);

@@ -15,7 +15,7 @@ class ConfigSpace {
  public:
   static constexpr std::size_t kSize = 4096;
 
-  ConfigSpace();
+  explicit ConfigSpace(bool ethernet);
 
   void read(u64 offset, Bytes to) const;
   void write(u64 offset, ConstBytes from);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// The PCIe fabric as the NIC sees it. Every DMA of the model goes through here, and is counted here.
+// The PCIe fabric as the NIC sees it. Every DMA of the model goes through here, and is counted
+// here.
 //
 // QEMU describes the NIC's address space as DMA maps. With no IOMMU translating, these are RAM and
 // the peers' BARs at their bus addresses. Behind a translating IOMMU they are the I/O page table,

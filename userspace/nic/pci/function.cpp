@@ -8,6 +8,7 @@ namespace mlx5_model {
 Function::Function(const Settings& settings)
     : fabric_(counters_, settings.peer_route, settings.peers),
       hca_(settings, counters_, fabric_, interrupts_),
+      config_(hca_.ethernet != nullptr),
       device_bar_(hca_),
       register_page_(hca_) {}
 

@@ -40,7 +40,8 @@ void RegisterPage::write(u64 offset, ConstBytes from) {
   copy_bytes(writable_bytes_of(value), from);
   value = le64toh(value);
   if (static_cast<Register>(offset) == Register::inject) hca_.fabric.set_injected(value);
-  if (static_cast<Register>(offset) == Register::key_select) selected_key_ = static_cast<u32>(value);
+  if (static_cast<Register>(offset) == Register::key_select)
+    selected_key_ = static_cast<u32>(value);
 }
 
 }  // namespace mlx5_model

@@ -256,7 +256,8 @@ int VfioUserServer::describe_interrupts(ConstBytes body) {
   const u32 count = query->index == VFIO_PCI_MSIX_IRQ_INDEX  ? Interrupts::kVectors
                     : query->index == VFIO_PCI_ERR_IRQ_INDEX ? 1
                                                              : 0;
-  append(bytes_of(vfio_irq_info{sizeof(vfio_irq_info), VFIO_IRQ_INFO_EVENTFD, query->index, count}));
+  append(
+      bytes_of(vfio_irq_info{sizeof(vfio_irq_info), VFIO_IRQ_INFO_EVENTFD, query->index, count}));
   return 0;
 }
 

@@ -4,6 +4,7 @@
 import os
 import signal
 import subprocess
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,14 @@ Command = Sequence[str | Path]
 Stream = int | IO[bytes] | None
 
 GRACE_S = 30
+
+# Signals reach only the main thread. It sets this to interrupt the others.
+stopping = threading.Event()
+
+
+def raise_if_stopping() -> None:
+    if stopping.is_set():
+        raise KeyboardInterrupt
 
 
 @contextmanager
@@ -33,10 +42,12 @@ def spawn(command: Command, *, stdin: Stream = subprocess.DEVNULL, stdout: Strea
                 if child.poll() is None:
                     with suppress(ProcessLookupError):
                         os.killpg(child.pid, number)
-                    has_exited(child, GRACE_S)
+                    with suppress(subprocess.TimeoutExpired):
+                        child.wait(GRACE_S)
 
 
 def has_exited(child: "subprocess.Popen[bytes]", within_s: float) -> bool:
+    raise_if_stopping()
     try:
         child.wait(within_s)
     except subprocess.TimeoutExpired:
@@ -48,8 +59,11 @@ def capture(command: Command, *, cwd: Path | None = None,
             env: Mapping[str, str] | None = None) -> tuple[int, str]:
     """The exit status, and stdout and stderr together."""
     with spawn(command, stdout=subprocess.PIPE, cwd=cwd, env=env) as child:
-        output = child.communicate()[0]
-    return child.returncode, output.decode(errors="replace")
+        while True:
+            raise_if_stopping()
+            with suppress(subprocess.TimeoutExpired):
+                output = child.communicate(timeout=0.5)[0]
+                return child.returncode, output.decode(errors="replace")
 
 
 def check(command: Command, failure: str) -> str:

@@ -4,23 +4,29 @@
 import shutil
 import sys
 import time
+from contextvars import ContextVar
 from types import TracebackType
 
 LOG_INTERVAL_S = 30
 _CLEAR_LINE = "\r\033[K"
 
-_steps: list["Step"] = []
+_innermost: ContextVar["Step | None"] = ContextVar("step", default=None)
+
+
+def clear_line() -> None:
+    if sys.stderr.isatty():
+        print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
 
 def say(message: str) -> None:
-    clear = _CLEAR_LINE if _steps and sys.stderr.isatty() else ""
-    print(f"{clear}lab: {message}", file=sys.stderr, flush=True)
+    clear_line()
+    print(f"lab: {message}\n", end="", file=sys.stderr, flush=True)
 
 
 def report(detail: str) -> None:
-    """Tells the innermost step, if there is one, how the work is going."""
-    if _steps:
-        _steps[-1].update(detail)
+    """Tells this thread's innermost step, if there is one, how the work is going."""
+    if step := _innermost.get():
+        step.update(detail)
 
 
 def duration(seconds: float) -> str:
@@ -42,7 +48,7 @@ class Step:
         return duration(time.monotonic() - self._start)
 
     def __enter__(self) -> "Step":
-        _steps.append(self)
+        self._token = _innermost.set(self)
         if self._terminal:
             self.update("")
         elif self._announce:
@@ -52,19 +58,15 @@ class Step:
     def update(self, detail: str) -> None:
         line = f"{self._title}: {self.elapsed}  {' '.join(detail.split())}"
         if self._terminal:
-            self._redraw(f"lab: {line}"[:shutil.get_terminal_size().columns - 1])
+            shown = f"lab: {line}"[:shutil.get_terminal_size().columns - 1]
+            print(_CLEAR_LINE + shown, end="", file=sys.stderr, flush=True)
         elif time.monotonic() - self._reported >= LOG_INTERVAL_S:
             self._reported = time.monotonic()
             say(line[:150])
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None,
                  traceback: TracebackType | None) -> None:
-        _steps.remove(self)
-        if self._terminal:
-            self._redraw("")
+        _innermost.reset(self._token)
+        clear_line()
         if kind is None and self._announce and (self._terminal or self._reported > self._start):
             say(f"{self._title}: done in {self.elapsed}")
-
-    @staticmethod
-    def _redraw(text: str) -> None:
-        print(_CLEAR_LINE + text, end="", file=sys.stderr, flush=True)

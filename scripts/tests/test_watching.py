@@ -11,7 +11,8 @@ from hmmlab.console import find_trouble
 from hmmlab.errors import LabError
 from hmmlab.job import Job, JobDirectory
 from hmmlab.nic import Nic
-from hmmlab.process import spawn
+from hmmlab.pool import side_by_side
+from hmmlab.process import capture, spawn
 
 from .support import InDirectory, is_running, write
 
@@ -73,6 +74,17 @@ class Processes(InDirectory):
         while is_running(pid) and time.monotonic() < deadline:
             time.sleep(0.05)
         self.assertFalse(is_running(pid))
+
+    def test_workers_end_their_children_when_the_caller_stops(self):
+        note = self.top / "pid"
+        script = 'echo $$ >"$0~"; mv "$0~" "$0"; exec sleep 600'
+        tasks = [lambda: capture(["sh", "-c", script, note]), (self.top / "later task").touch]
+        with suppress(KeyboardInterrupt), side_by_side(tasks, 1):
+            while not note.exists():
+                time.sleep(0.05)
+            raise KeyboardInterrupt
+        self.assertFalse(is_running(int(note.read_text())))
+        self.assertFalse((self.top / "later task").exists())
 
     def test_command_reaches_the_guest_as_typed(self):
         command = ["echo", "", "a b", "$(false)", "it's", "two\nlines", "*", ")"]

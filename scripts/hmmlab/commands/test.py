@@ -5,15 +5,19 @@ import argparse
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from ..base import kernel_base
 from ..errors import LabError
 from ..lab import Lab
-from ..progress import Step
+from ..pool import side_by_side
+from ..progress import Step, clear_line
 from ..results import Outcome, Result, count, fail_unexpected_skips, summary
 from ..testing import Check, Context, all_suites, select
 
 HELP = "run the default suites, or those named"
+# Checks of the default suites run side by side: a guest seldom keeps two CPUs busy.
+MOST_AT_ONCE = 4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +37,17 @@ def _list(context: Context) -> None:
                             break_on_hyphens=False))
 
 
+def _run_check(check: Check) -> tuple[Check, Sequence[Result], str]:
+    with Step(check.name, announce=False) as step:
+        try:
+            results = fail_unexpected_skips(check.run())
+        except LabError as error:
+            results = [Result(error.cause, Outcome.FAILED, error.log)]
+    return check, results or [Result("no test ran", Outcome.FAILED)], step.elapsed
+
+
 def _print(check: Check, results: Sequence[Result], elapsed: str, verbose: bool) -> None:
+    clear_line()
     print(f"{check.name:<36} {summary(results)} in {elapsed}")
     for result in results:
         if verbose or result.outcome is Outcome.FAILED:
@@ -57,19 +71,17 @@ def run(lab: Lab, options: argparse.Namespace) -> int:
                  for selector in (default if asked == "default" else [asked])]
     checks = {check.name: check for selector in selectors for check in select(context, selector)}
     print(f"Linux {kernel_base(lab).version} with {len(lab.series.patches)} patches", flush=True)
+    together = [check for check in checks.values() if check.name.partition(":")[0] in default]
+    alone = [check for check in checks.values() if check not in together]
     everything: list[Result] = []
     failed = []
-    for check in checks.values():
-        with Step(check.name, announce=False) as step:
-            try:
-                results = fail_unexpected_skips(check.run())
-            except LabError as error:
-                results = [Result(error.cause, Outcome.FAILED, error.log)]
-        results = results or [Result("no test ran", Outcome.FAILED)]
-        _print(check, results, step.elapsed, options.verbose)
-        everything += results
-        if count(results, Outcome.FAILED):
-            failed.append(check.name)
+    for group, workers in [(together, min(lab.settings.jobs, MOST_AT_ONCE)), (alone, 1)]:
+        with side_by_side([partial(_run_check, check) for check in group], workers) as finished:
+            for check, results, elapsed in finished:
+                _print(check, results, elapsed, options.verbose)
+                everything += results
+                if count(results, Outcome.FAILED):
+                    failed.append(check.name)
     if failed:
         print(f"Failures in: {' '.join(failed)}")
     print(summary(everything))

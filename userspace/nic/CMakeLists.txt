@@ -2,7 +2,14 @@
 include(ifc.cmake)
 find_package(CLI11 REQUIRED)
 
-set(MLX5_MODEL_SOURCES
+option(HMM_P2P_MODEL_FUZZER "Build the model with sanitizers and, with the tests, its fuzzer" OFF)
+if(HMM_P2P_MODEL_FUZZER)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+add_library(mlx5-model-core STATIC
   base/log.cpp
   base/unix_socket.cpp
   commands/adapter_commands.cpp
@@ -45,8 +52,6 @@ set(MLX5_MODEL_SOURCES
   pci/function.cpp
   pci/register_page.cpp
   pci/vfio_user_server.cpp)
-
-add_library(mlx5-model-core STATIC ${MLX5_MODEL_SOURCES})
 target_include_directories(mlx5-model-core PUBLIC .)
 target_include_directories(mlx5-model-core SYSTEM PUBLIC "${MLX5_IFC_DIRECTORY}")
 
@@ -58,3 +63,8 @@ set_source_files_properties(app/options.cpp PROPERTIES
   COMPILE_DEFINITIONS "MLX5_MODEL_VERSION=\"${PROJECT_VERSION}\"")
 
 install(TARGETS mlx5-model)
+install(FILES mlx5-model.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+
+if(HMM_P2P_TESTS)
+  add_subdirectory(tests)
+endif()

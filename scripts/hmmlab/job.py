@@ -28,6 +28,8 @@ class Job:
     environment: Mapping[str, str] = field(default_factory=dict)
     # In the seconds of a FairClock.
     timeout_s: float | None = None
+    # Is called all the while that the guest runs, and can end it by raising.
+    supervise: Callable[[], None] | None = None
 
 
 class Follower:

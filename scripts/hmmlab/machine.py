@@ -4,6 +4,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 MIB = 1 << 20
 
@@ -36,13 +37,29 @@ FAULT_SCHEMES = ("transport", "memory")
 _KERNEL_ARGUMENTS = """
     console=ttyS0 loglevel=5 printk.time=1 log_buf_len=1M
     root=/dev/root ro rootfstype=9p rootflags=trans=virtio,version=9p2000.L,cache=loose,msize=512000
-    panic=-1 oops=panic panic_on_warn=1 mitigations=off 8250.nr_uarts=1 lpj=10000000
+    panic=-1 oops=panic panic_on_warn=1 8250.nr_uarts=1 lpj=10000000
 """.split()
 # A busy host can stall a vCPU for many seconds, which the guest must not take for a fault.
 _PATIENCE = """
     tsc=reliable no_timer_check watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=180
     sysctl.kernel.hung_task_timeout_secs=240
 """.split()
+
+
+@dataclass(frozen=True)
+class Link:
+    """One end of the two cables between a pair of guests."""
+
+    # 1 or 2: the NIC's LID, and the last digit of the host's name and addresses.
+    number: int
+    # Where the two NIC models meet.
+    directory: Path
+    # A connected socket, which carries Ethernet between the two QEMUs.
+    ethernet: int
+
+    def qemu_arguments(self) -> list[str]:
+        return ["-netdev", f"stream,id=link,addr.type=fd,addr.str={self.ethernet}",
+                "-device", f"virtio-net-pci,netdev=link,mac=02:00:00:00:00:0{self.number},romfile="]
 
 
 @dataclass(frozen=True)
@@ -56,6 +73,11 @@ class Machine:
     icount: bool = False
     kernel_arguments: tuple[str, ...] = ()
     model_arguments: tuple[str, ...] = ()
+    # Makes the NIC's port Ethernet, with this pcap file as its traffic.
+    capture: Path | None = None
+    # Asks for a second guest like this one. pair.py gives each its link.
+    pair: bool = False
+    link: Link | None = None
 
     @property
     def label(self) -> str:
@@ -86,6 +108,8 @@ class Machine:
             arguments += ["-object", f"memory-backend-file,id=vram{index},size={gpu.vram_mib}M,"
                                      f"share=on,mem-path={path}",
                           "-device", f"ivshmem-plain,memdev=vram{index},bus=port{index + 1}"]
+        if self.link:
+            arguments += self.link.qemu_arguments()
         return arguments
 
 

@@ -19,6 +19,8 @@ from .sandbox import Sandbox
 # Where the model and QEMU see the run's directory. A socket's path has to be short.
 RUN = "/run/lab"
 SOCKET = f"{RUN}/nic.sock"
+LINK_SOCKET = Path("/run/link/nics.sock")
+CAPTURE = "/run/capture.pcap"
 STATS_VERSION = 1
 PATIENCE_S = 30
 
@@ -67,14 +69,28 @@ class Nic:
         return counters
 
 
+def _plug_in(sandbox: Sandbox, machine: Machine) -> tuple[Sandbox, list[str]]:
+    """The sandbox and the model's arguments for whatever is on its port."""
+    if machine.capture:
+        return (replace(sandbox, readable={**sandbox.readable, CAPTURE: machine.capture}),
+                ["--ethernet", CAPTURE])
+    if link := machine.link:
+        return (replace(sandbox, writable={**sandbox.writable,
+                                           str(LINK_SOCKET.parent): link.directory}),
+                ["--lid", str(link.number),
+                 "--link-listen" if link.number == 1 else "--link-connect", str(LINK_SOCKET)])
+    return sandbox, []
+
+
 @contextmanager
 def start_nic(sandbox: Sandbox, machine: Machine, run: Path, vram: Sequence[int]) -> Iterator[Nic]:
-    command = replace(sandbox, writable={RUN: run}).command(
+    sandbox, port = _plug_in(replace(sandbox, writable={RUN: run}), machine)
+    command = sandbox.command(
         MODEL, "--socket", SOCKET, "--stats", f"{RUN}/stats.json",
         "--peer-route", TOPOLOGIES[machine.topology].peer_route,
         "--fault-scheme", machine.fault_scheme,
         *(argument for peer in vram for argument in ("--peer", fd_path(peer))),
-        *machine.model_arguments)
+        *port, *machine.model_arguments)
     with (run / "model.log").open("wb") as log, spawn(command, stdout=log, pass_fds=vram) as child:
         nic = Nic(child, run)
         clock = FairClock()

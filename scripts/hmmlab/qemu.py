@@ -62,7 +62,7 @@ def start_qemu(image: Image, machine: Machine, job: Job, run: Path,
         "-serial", "chardev:console",
         *_export("/dev/root", _ROOT, "readonly=on"), *_export("job", f"{RUN}/job"),
         *(_export("share", "/share") if job.share else [])]
-    descriptors = list(vram)
+    descriptors = [*vram, *([machine.link.ethernet] if machine.link else [])]
     with ExitStack() as stack:
         log = stack.enter_context((run / "qemu.log").open("wb"))
         stdin: Stream = subprocess.DEVNULL

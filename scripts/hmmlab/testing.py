@@ -22,10 +22,11 @@ from .job import Job
 from .kernel import Kernel, kernel
 from .lab import Lab
 from .machine import Machine
+from .pair import run_guests
 from .process import Command, capture
 from .progress import report
 from .results import Result, last_lines, matches, verdict
-from .vm import GuestFailure, run_guest
+from .vm import GuestFailure
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,9 @@ class Context:
     def guest(self, command: Sequence[str], machine: Machine = Machine(), *,
               timeout_s: float = 900, parts: frozenset[str] = ALL_PARTS,
               directories: Mapping[str, Path] | None = None,
-              share: Path | None = None) -> Finished:
+              share: Path | None = None, model: Path | None = None) -> Finished:
         """Runs a command in a new guest. The output is stdout and stderr, in order."""
-        image = build_image(self.kernel, parts)
+        image = build_image(self.kernel, parts, model)
         image = replace(image, directories={**image.directories, **(directories or {})})
         output = bytearray()
 
@@ -75,7 +76,7 @@ class Context:
         job = Job(["sh", "-c", 'exec "$@" 2>&1', "sh", *command], collect, collect, share=share,
                   environment=self.environment, timeout_s=timeout_s)
         try:
-            ending = run_guest(self.lab.cache, image, machine, job)
+            ending = run_guests(self.lab.cache, image, machine, job)
         except GuestFailure as failure:
             last = last_lines(output.decode(errors="replace"), 10)
             raise GuestFailure(failure.cause, f"{last}\n{failure.log}") from None

@@ -56,6 +56,7 @@ def _job_directory(image: Image, machine: Machine, job: Job, run: Path) -> JobDi
         "has_nic": "1" if image.model else "",
         "has_share": "1" if job.share else "",
         "has_stdin": "1" if job.stdin is not None else "",
+        "link_number": str(machine.link.number) if machine.link else "",
         "gpu_windows": ",".join(str(gpu.window_percent) for gpu in GPUS if image.has_testgpu),
         # A heartbeat would add to the instructions counted.
         "heartbeat_s": "" if machine.icount else str(HEARTBEAT_S),
@@ -81,6 +82,8 @@ def _watch(qemu: "subprocess.Popen[bytes]", nic: Nic | None, machine: Machine, j
             last_sign = now
         if nic:
             nic.check_alive()
+        if job.supervise:
+            job.supervise()
         if added := follower.read():
             unfinished = console.rfind("\n") + 1
             console += added.decode(errors="replace").replace("\r", "")
@@ -105,7 +108,8 @@ def _boot(image: Image, machine: Machine, job: Job, run: Path) -> Ending:
     directory = _job_directory(image, machine, job, run)
     with ExitStack() as stack:
         vram = stack.enter_context(_vram())
-        nic = image.model and stack.enter_context(start_nic(image.model, machine, run, vram))
+        nic = (stack.enter_context(start_nic(image.model, machine, run, vram))
+               if image.model else None)
         qemu = stack.enter_context(start_qemu(image, machine, job, run, vram))
         _watch(qemu, nic, machine, job, directory, run)
         if qemu.returncode:

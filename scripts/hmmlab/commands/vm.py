@@ -13,7 +13,7 @@ from ..job import Job, sink
 from ..kernel import VARIANTS, kernel
 from ..lab import Lab
 from ..machine import FAULT_SCHEMES, TOPOLOGIES, Machine
-from ..vm import run_guest
+from ..pair import run_guests
 
 HELP = "boot a guest, for a shell or for one command"
 SMALLEST_MEMORY_MIB = 256
@@ -49,6 +49,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--topology", choices=TOPOLOGIES, default=default.topology)
     add("--iommu", action="store_true", help="translate DMA with a virtual IOMMU")
     add("--share", metavar="DIR", type=Path, help="mount DIR, writable, at /mnt/share")
+    port = parser.add_mutually_exclusive_group()
+    port.add_argument("--pair", action="store_true",
+                      help="link the guest, lab1, to a second one; `on lab2 CMD` runs CMD there")
+    port.add_argument("--ethernet", metavar="PCAP", type=Path,
+                      help="give the NIC an Ethernet port that receives this capture")
     add("--fault-scheme", choices=FAULT_SCHEMES, default=default.fault_scheme,
         help="how the NIC reports page faults")
     add("--memory", metavar="SIZE", type=memory_mib, default=default.memory_mib,
@@ -75,11 +80,14 @@ def run(lab: Lab, options: argparse.Namespace) -> int:
         raise LabError(f"--share: {options.share} is not a directory")
     if options.model and not (options.model.is_file() and os.access(options.model, os.X_OK)):
         raise LabError(f"--model: {options.model} is not an executable file")
+    if options.ethernet and not options.ethernet.is_file():
+        raise LabError(f"--ethernet: {options.ethernet} is not a file")
     if options.kvm and not os.access("/dev/kvm", os.R_OK | os.W_OK):
         raise LabError("--kvm: /dev/kvm is missing, or this user may not open it")
     machine = Machine(options.topology, options.iommu, options.fault_scheme, options.memory,
                       options.cpus, options.kvm, options.icount, tuple(options.append),
-                      tuple(options.model_arg))
+                      tuple(options.model_arg), pair=options.pair,
+                      capture=options.ethernet and options.ethernet.resolve())
     image = build_image(kernel(lab, options.kernel), ALL_PARTS - set(options.without),
                         options.model and options.model.resolve())
     terminal = sys.stdin is not None and sys.stdin.isatty()
@@ -87,4 +95,4 @@ def run(lab: Lab, options: argparse.Namespace) -> int:
               sink(sys.stdout), sink(sys.stderr),
               stdin=None if terminal or sys.stdin is None else sys.stdin.fileno(),
               share=options.share and options.share.resolve(), timeout_s=options.timeout)
-    return run_guest(lab.cache, image, machine, job).status
+    return run_guests(lab.cache, image, machine, job).status

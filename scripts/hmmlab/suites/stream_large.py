@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0
+"""hmm-p2p stream with 16 MiB frames, and between two guests."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from ..machine import MIB, Machine
+from ..streams import run_scenarios
+from ..testing import Check, Context
+from .stream import FRAME_SIZE, FRAMES, TRANSPORTS, whole
+
+DEFAULT = False
+ORDER = 115
+
+
+def checks(context: Context) -> Iterator[Check]:
+    run = partial(run_scenarios, context)
+    yield Check("pair", partial(run, Machine(pair=True),
+                                [whole(transport) for transport in TRANSPORTS],
+                                bytes_to_gpu=len(TRANSPORTS) * FRAMES * FRAME_SIZE))
+    for transport in TRANSPORTS:
+        yield Check(transport, partial(run, Machine(), [whole(transport, size=16 * MIB)],
+                                       bytes_to_gpu=FRAMES * 16 * MIB))

@@ -4,7 +4,7 @@
 
 #include "fixture.h"
 
-#define FILL_DELAY_MS 500
+#define MIN_FILL_DELAY_MS 300
 
 TEST_F(p2p, read_fault)
 {
@@ -203,10 +203,12 @@ TEST_F(p2p, two_exporters)
 	EXPECT_TRUE(is_faulted(&rig.partial, HUGE_PAGES, HUGE_PAGES));
 }
 
-static void *migrate_filling_late(void *gpu)
+static void *migrate_filling_late(void *delay_ms)
 {
-	return (void *)(long)gpu_op(gpu, TESTGPU_MIGRATE, rig.buffer, HUGE_SIZE,
-				    FILL_DELAY_MS, rig.folio_flags | TESTGPU_FILL_LATE);
+	struct gpu gpu = rig.full;
+
+	return (void *)(long)gpu_op(&gpu, TESTGPU_MIGRATE, rig.buffer, HUGE_SIZE,
+				    (long)delay_ms, rig.folio_flags | TESTGPU_FILL_LATE);
 }
 
 /* What the importer would read from the page INNER, right now. */
@@ -221,28 +223,39 @@ static __u64 first_word_imported(void)
 
 TEST_F(p2p, page_is_not_aliased_before_it_is_cleared)
 {
-	struct gpu migrating = rig.full;
-	pthread_t thread;
-	void *ret;
+	bool in_time = false;
+	long delay_ms;
 
-	/* Leave old data in the VRAM that is allocated next. */
-	ASSERT_TRUE(fill_on(&rig.full, 0));
-	renew_buffer();
-	/* A later mmap() would wait for the migration, which holds the mmap lock. */
-	ASSERT_NE(NULL, gpu_bar_page(&rig.full, rig.pages[INNER].phys));
+	/* On a slow machine the page may be cleared before the test gets to it. */
+	for (delay_ms = MIN_FILL_DELAY_MS; !in_time; delay_ms *= 2) {
+		pthread_t thread;
+		__u64 *old_word;
+		void *ret;
 
-	ASSERT_EQ(0, pthread_create(&thread, NULL, migrate_filling_late, &migrating));
-	ASSERT_TRUE(wait_for_place(page_at(HUGE_PAGES - 1), IN_VRAM));
+		ASSERT_GE(TESTGPU_MAX_FILL_DELAY_MS, delay_ms);
 
-	ASSERT_EQ(0, import(INNER, 1, SNAPSHOT));
-	EXPECT_EQ(0, first_word_imported());
-	ASSERT_EQ(0, import(INNER, 1, WRITE_FAULT));
-	EXPECT_EQ(0, first_word_imported());
-	EXPECT_TRUE(has_kind(INNER, 1,
-			     rig.full.reachable ? TESTGPU_PAGE_ALIAS : TESTGPU_PAGE_RAM));
+		/* Leave old data in the VRAM that is allocated next. */
+		ASSERT_TRUE(fill_on(&rig.full, 0));
+		old_word = gpu_bar_page(&rig.full, rig.pages[INNER].phys);
+		renew_buffer();
 
-	ASSERT_EQ(0, pthread_join(thread, &ret));
-	EXPECT_EQ(NULL, ret);
+		ASSERT_EQ(0, pthread_create(&thread, NULL, migrate_filling_late,
+					    (void *)delay_ms));
+		ASSERT_TRUE(wait_for_place(page_at(HUGE_PAGES - 1), IN_VRAM));
+
+		ASSERT_EQ(0, import(INNER, 1, SNAPSHOT));
+		EXPECT_EQ(0, first_word_imported());
+		in_time = *old_word;
+		ASSERT_EQ(0, import(INNER, 1, WRITE_FAULT));
+		EXPECT_EQ(0, first_word_imported());
+		EXPECT_TRUE(has_kind(INNER, 1, rig.full.reachable ? TESTGPU_PAGE_ALIAS :
+								    TESTGPU_PAGE_RAM));
+
+		ASSERT_EQ(0, pthread_join(thread, &ret));
+		ASSERT_EQ(NULL, ret);
+		EXPECT_EQ(0, *old_word);
+		renew_buffer();
+	}
 }
 
 TEST_HARNESS_MAIN

@@ -21,7 +21,9 @@ PARTS = ("model", "tools", "tests")
 
 
 def cmake_options(parts: frozenset[str]) -> list[str]:
-    return [f"-DHMM_P2P_{part.upper()}={'ON' if part in parts else 'OFF'}" for part in PARTS]
+    """Any name beyond PARTS turns that option on as well."""
+    return [f"-DHMM_P2P_{part.upper()}={'ON' if part in parts else 'OFF'}"
+            for part in sorted(parts.union(PARTS))]
 
 
 def source_files(lab: Lab) -> FileSet:

@@ -41,7 +41,7 @@ def _life(cost: Mapping[str, float]) -> float:
 
 
 def _first_fault(context: Context) -> Iterator[Result]:
-    sizes, rounds = "4K,64K,2M,16M", 7
+    sizes, rounds = "4K,64K,2M", 25
     patched = _measure(context, "absent,ram,gpu", sizes, rounds)
     stock = _measure(context.on("stock"), "absent,ram", sizes, rounds)
     for (memory, folios, size), cost in patched.items():

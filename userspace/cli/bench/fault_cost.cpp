@@ -130,15 +130,14 @@ fault_costs measure_fault_costs(device_choice devices, const std::vector<fault_c
   // The first fault of all starts the driver's workers.
   measure_once(writer, {.bytes = page_size()}, nullptr);
 
-  for (const fault_case& wanted : cases) {
-    std::cerr << "[" << all.costs.size() + 1 << "/" << cases.size() << "] " << name_of(wanted)
-              << '\n';
-    std::vector<fault_cost> measured;
-    for (unsigned round = 0; round < rounds; ++round) {
-      measured.push_back(measure_once(writer, wanted, graphics.get()));
+  std::vector<std::vector<fault_cost>> measured(cases.size());
+  for (unsigned round = 1; round <= rounds; ++round) {
+    std::cerr << "round " << round << " of " << rounds << '\n';
+    for (std::size_t i = 0; i < cases.size(); ++i) {
+      measured[i].push_back(measure_once(writer, cases[i], graphics.get()));
     }
-    all.costs.push_back(summarise(measured));
   }
+  for (const auto& its_rounds : measured) all.costs.push_back(summarise(its_rounds));
   return all;
 }
 

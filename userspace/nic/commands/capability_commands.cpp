@@ -48,6 +48,7 @@ void describe_general(Bytes page) {
   advertise(page, {{CAP(rc)},
                    {CAP(uc)},
                    {CAP(ud)},
+                   {CAP(block_lb_mc)},  // there is no multicast to loop back
                    {CAP(atomic)},
                    {CAP(log_max_msg), kLogMaxMessage},
                    {CAP(log_max_ra_req_qp), kLogMaxReadsInFlight},

@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The NIC model's unit tests and its fuzzer, under ASan and UBSan."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from .. import parsers
+from ..process import capture, run_step
+from ..results import Result, verdict, with_status
+from ..sandbox import Sandbox
+from ..testing import Check, Context
+from ..userspace import Userspace
+
+DEFAULT = False
+ORDER = 120
+ROUNDS = 5000
+
+
+def _sanitized(context: Context) -> Sandbox:
+    return Userspace(context.lab, frozenset({"model", "tests", "model_fuzzer"})).sandbox()
+
+
+def _unit_tests(context: Context) -> list[Result]:
+    status, output = capture(_sanitized(context).command("/build/bin/mlx5-model-tests"))
+    return with_status(parsers.gtest(output), status, output)
+
+
+def _fuzz(context: Context) -> list[Result]:
+    run_step("fuzzing the NIC model",
+             _sanitized(context).command("/build/bin/mlx5-model-fuzzer", str(ROUNDS)),
+             context.lab.cache.log("fuzz"))
+    return [verdict(f"{ROUNDS} rounds", True)]
+
+
+def checks(context: Context) -> Iterator[Check]:
+    yield Check("unit-tests", partial(_unit_tests, context))
+    yield Check("fuzzer", partial(_fuzz, context))

@@ -124,11 +124,8 @@ Translation KeyTable::walk_pieces(const Walk& walk, const MemoryKey& key, u64 ad
     if (piece.key == kNullKey) return absent(key.key(), address);
 
     const u64 now = std::min(size, piece_size - offset);
-    Translation result = descend(walk, piece.key, piece.address + offset, now, depth + 1);
-    if (result.status != Status::done) {
-      result.absent.under_indirect_key = true;
-      return result;
-    }
+    const Translation result = descend(walk, piece.key, piece.address + offset, now, depth + 1);
+    if (result.status != Status::done) return result;
     address += now;
     size -= now;
     offset = 0;

@@ -22,7 +22,6 @@ struct AbsentPage {
   u32 key = 0;
   u64 address = 0;
   u64 bytes_wanted = 0;  // from there to the end of the segment
-  bool under_indirect_key = false;
 };
 
 // Why a translation stopped. The extents before that point are valid whatever it says.

@@ -9,10 +9,7 @@
 namespace mlx5_model {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr u32 kMaxToken = 0xffffff;
-constexpr unsigned kMaxTeardownRetries = 10;
 
 enum class Subtype : u8 { wqe = 0, rdma = 1, memory = 2 };
 
@@ -105,12 +102,6 @@ void PageFaultUnit::resume(u32 token, bool error) {
 
 FaultSlot::~FaultSlot() { hca_.page_faults.forget(token_); }
 
-bool FaultSlot::is_open() const {
-  if (hca_.now() >= retry_at_) return token_ != 0;
-  hca_.scheduler.wake_at(qpn_, retry_at_);
-  return true;
-}
-
 bool FaultSlot::raise(const PageFault& fault) {
   if (is_open()) return true;
   if (std::exchange(refused_, false) && fault.page.key == page_.key &&
@@ -124,25 +115,8 @@ bool FaultSlot::raise(const PageFault& fault) {
 
 void FaultSlot::resume(bool error) {
   token_ = 0;
-  if (error && retries_ < kMaxTeardownRetries && may_have_raced_with_teardown()) {
-    retry_at_ = hca_.now() + 1ms * (1 << retries_++);
-  } else {
-    refused_ = error;
-  }
+  refused_ = error;
   hca_.scheduler.wake(qpn_);
-}
-
-void FaultSlot::note_progress() {
-  refused_ = false;
-  retries_ = 0;
-}
-
-// In the memory scheme a fault names an implicit region's child. The driver forgets a child that
-// has lost its last page before it unlinks it from the root, and refuses faults in between.
-bool FaultSlot::may_have_raced_with_teardown() const {
-  if (hca_.settings.fault_scheme != FaultScheme::memory || !page_.under_indirect_key) return false;
-  const MemoryKey* child = hca_.keys.find_key(page_.key);
-  return child == nullptr || (child->allows_umr() && child->table().is_blank());
 }
 
 }  // namespace mlx5_model

@@ -3,7 +3,6 @@
 
 #include <unordered_map>
 
-#include "base/clock.hpp"
 #include "hca/key_table.hpp"
 
 namespace mlx5_model {
@@ -56,22 +55,18 @@ class FaultSlot {
   FaultSlot& operator=(const FaultSlot&) = delete;
   ~FaultSlot();
 
-  [[nodiscard]] bool is_open() const;
+  [[nodiscard]] bool is_open() const { return token_ != 0; }
   // False if the driver has just refused this very page.
   [[nodiscard]] bool raise(const PageFault& fault);
   void resume(bool error);
-  void note_progress();
+  void note_progress() { refused_ = false; }
 
  private:
-  [[nodiscard]] bool may_have_raced_with_teardown() const;
-
   Hca& hca_;
   u32 qpn_;
   u32 token_ = 0;
   AbsentPage page_;
   bool refused_ = false;
-  unsigned retries_ = 0;
-  Time retry_at_;
 };
 
 }  // namespace mlx5_model

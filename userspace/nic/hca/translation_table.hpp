@@ -15,7 +15,6 @@ class TranslationTable {
   explicit TranslationTable(u64 capacity) : capacity_(capacity) {}
 
   [[nodiscard]] u64 capacity() const { return capacity_; }
-  [[nodiscard]] bool is_blank() const { return blocks_.empty(); }
 
   [[nodiscard]] u64 operator[](u64 index) const {
     const auto block = blocks_.find(index / kBlockWords);

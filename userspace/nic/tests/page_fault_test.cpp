@@ -162,16 +162,14 @@ TEST(MemoryScheme, NamesThePageAndTheInnermostKey) {
   EXPECT_EQ(c.wait(), kRemoteAccess);
 }
 
-TEST(MemoryScheme, RetriesAChildThatIsBeingTornDown) {
+TEST(MemoryScheme, ARefusedFaultOnAnEmptyChildIsFinal) {
   Connection c({}, memory_scheme());
   const Region dying = c.driver.create_region(4, false);
   const u32 root = c.driver.create_key(
       {.mode = 3, .page_shift = 30, .entries = {dying.all.key, dying.all.address}});
   ASSERT_EQ(c.write({0, root, 0}, c.source.all), kPending);
   c.driver.resume(next_fault(c.driver).token(), true);
-  ASSERT_EQ(c.wait(), kPending);
-  c.driver.set_entries(root, 0, {c.target.all.key, c.target.all.address});
-  EXPECT_EQ(c.wait(5ms), kSuccess);
+  EXPECT_EQ(c.wait(), kRemoteAccess);
 }
 
 // Two models on one cable.

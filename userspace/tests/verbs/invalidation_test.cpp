@@ -110,6 +110,18 @@ TEST_P(Migration, AWriteKeepsLazilyFreedMemoryFromBeingDropped) {
   target.verify_with_cpu(target.bytes());
 }
 
+// Losing its last page may start the release of an implicit region's child.
+TEST_P(Migration, AWriteMayFollowTheLossOfTheLastPageAtOnce) {
+  registered_buffer source = pinned_buffer(page);
+  registered_buffer target = empty_buffer(page, GetParam());
+  for (int round = 0; round < 50; ++round) {
+    discard(target.bytes());
+    post(*link_, operation::write, source.all(), target.all());
+    ASSERT_NO_THROW(link_->sends.next()) << "round " << round;
+  }
+  target.verify_with_cpu(target.bytes());
+}
+
 INSTANTIATE_TEST_SUITE_P(, Migration, each_region_kind, testing::PrintToStringParamName());
 
 /// ODP keeps an array of page frames, and mlx5 programs the NIC from it in blocks of eight. Only

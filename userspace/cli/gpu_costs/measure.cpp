@@ -15,11 +15,16 @@ namespace {
 constexpr std::size_t smallest_chunk = std::size_t{16} << 10;
 constexpr std::size_t largest_chunk = std::size_t{16} << 20;
 
-/// `move` takes a fresh pattern from `source` to `destination`, which are one span for a migration.
-struct experiment {
-  result outcome;
+/// The two are one span for a migration.
+struct transfer {
   byte_span source;
   byte_span destination;
+};
+
+/// `move` carries a fresh pattern along each of `transfers`, which all have one size.
+struct experiment {
+  result outcome;
+  std::vector<transfer> transfers;
   std::function<void()> move;
   std::function<void()> prepare = [] {};
 };
@@ -48,36 +53,42 @@ void add_migrations(std::vector<experiment>& all, gpu& device, byte_span bytes, 
   const auto evict = [&device, bytes] { device.evict(bytes); };
   const auto cpu_faults = [bytes] { touch_with_cpu(bytes); };
   const auto gpu_faults = [&device, bytes] { device.touch(bytes); };
-  all.push_back({labelled("fault-to-ram", kind), bytes, bytes, cpu_faults, migrate});
-  all.push_back({labelled("fault-to-gpu", kind), bytes, bytes, gpu_faults, cpu_faults});
-  all.push_back({labelled("prefetch-to-ram", kind), bytes, bytes, evict, migrate});
-  all.push_back({labelled("prefetch-to-gpu", kind), bytes, bytes, migrate, evict});
+  all.push_back({labelled("fault-to-ram", kind), {{bytes, bytes}}, cpu_faults, migrate});
+  all.push_back({labelled("fault-to-gpu", kind), {{bytes, bytes}}, gpu_faults, cpu_faults});
+  all.push_back({labelled("prefetch-to-ram", kind), {{bytes, bytes}}, evict, migrate});
+  all.push_back({labelled("prefetch-to-gpu", kind), {{bytes, bytes}}, migrate, evict});
 }
 
 experiment plain_copy(const char* operation, byte_span to, byte_span from) {
-  return {labelled(operation, "pinned"), from, to, [to, from] {
+  return {labelled(operation, "pinned"), {{from, to}}, [to, from] {
             cuda::check(GPU_API(Memcpy)(to.data(), from.data(), to.size(), GPU_API(MemcpyDefault)),
                         "copy");
             cuda::check(GPU_API(DeviceSynchronize)(), "copy");
           }};
 }
 
-double run_once(gpu& device, experiment& trial, std::uint64_t seed) {
-  device.fill(trial.source, seed);
-  const std::uint64_t expected = device.checksum(trial.source);
+double run_once(gpu& device, experiment& trial, std::uint64_t& seed) {
+  std::vector<std::uint64_t> expected;
+  for (const transfer& each : trial.transfers) {
+    device.fill(each.source, ++seed);
+    expected.push_back(device.checksum(each.source));
+  }
   trial.prepare();
 
-  const bool is_migration = trial.source.data() == trial.destination.data();
-  if (is_migration) trial.outcome.pages_in_ram_before = pages_in_ram(trial.source);
+  const auto [source, destination] = trial.transfers.front();
+  const bool is_migration = source.data() == destination.data();
+  if (is_migration) trial.outcome.pages_in_ram_before = pages_in_ram(source);
   const auto start = std::chrono::steady_clock::now();
   trial.move();
   const std::chrono::duration<double, std::nano> taken = std::chrono::steady_clock::now() - start;
-  if (is_migration) trial.outcome.pages_in_ram_after = pages_in_ram(trial.source);
+  if (is_migration) trial.outcome.pages_in_ram_after = pages_in_ram(source);
 
-  if (device.checksum(trial.destination) != expected) {
-    throw error(EIO, "wrong bytes after " + trial.outcome.operation);
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (device.checksum(trial.transfers[i].destination) != expected[i]) {
+      throw error(EIO, "wrong bytes after " + trial.outcome.operation);
+    }
   }
-  return static_cast<double>(trial.source.size()) / taken.count();
+  return static_cast<double>(source.size()) / taken.count();
 }
 
 }  // namespace
@@ -110,13 +121,15 @@ measurements measure(gpu& device, std::size_t size, unsigned rounds,
   }
   all.push_back(plain_copy("copy-to-ram", pinned.bytes(), source.bytes()));
   all.push_back(plain_copy("copy-to-gpu", destination.bytes(), pinned.bytes()));
-  all.push_back({labelled("copy-both-ways", "pinned"), pinned.bytes(), destination.bytes(),
+  all.push_back({labelled("copy-both-ways", "pinned"),
+                 {{source.bytes(), other_pinned.bytes()}, {pinned.bytes(), destination.bytes()}},
                  [&, stages = std::make_shared<pipeline>(smallest_chunk)] {
                    stages->copy_both_ways(other_pinned.bytes(), source.bytes(), destination.bytes(),
                                           pinned.bytes());
                  }});
   for (std::size_t chunk = smallest_chunk; chunk <= std::min(largest_chunk, size); chunk *= 2) {
-    all.push_back({labelled("staged", "pinned", chunk), source.bytes(), destination.bytes(),
+    all.push_back({labelled("staged", "pinned", chunk),
+                   {{source.bytes(), destination.bytes()}},
                    [&, stages = std::make_shared<pipeline>(chunk)] {
                      stages->copy(destination.bytes(), source.bytes());
                    }});
@@ -126,7 +139,7 @@ measurements measure(gpu& device, std::size_t size, unsigned rounds,
   for (unsigned round = 0; round <= rounds; ++round) {
     progress(round);
     for (experiment& trial : all) {
-      const double rate = run_once(device, trial, ++seed);
+      const double rate = run_once(device, trial, seed);
       if (round > 0) trial.outcome.gigabytes_per_second.push_back(rate);
     }
   }

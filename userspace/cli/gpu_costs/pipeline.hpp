@@ -12,8 +12,7 @@ class pipeline {
   explicit pipeline(std::size_t chunk_size);
 
   void copy(byte_span to, const_byte_span from);
-  /// The same traffic with no wait between the two directions, and so the most that `copy` could
-  /// reach. `to` gets the content of `pinned_from`.
+  /// One large copy in each direction, at the same time. `to` gets the content of `pinned_from`.
   void copy_both_ways(byte_span pinned_to, const_byte_span from, byte_span to,
                       const_byte_span pinned_from);
 

@@ -39,6 +39,10 @@ std::string_view snapshot_within(std::string_view text) {
 std::string why_unrecognised(std::string_view text) {
   if (text.empty()) return "it is empty";
   if (contains(text, "-[0000:")) return "it is the tree of `lspci -t`; give `sudo lspci -vvv`";
+  if (contains(text, " \"Host bridge") ||
+      (contains(text, "\nClass:") && contains(text, "\nVendor:"))) {
+    return "it is the machine-readable form of `lspci -m`; give `sudo lspci -vvv`";
+  }
   if (contains(text, "NVIDIA-SMI ")) {
     return "it is nvidia-smi's summary; give the output of `nvidia-smi topo -m`";
   }

@@ -62,13 +62,9 @@ std::string_view first_word(std::string_view line) {
   return line.substr(0, line.find_first_of(" \t"));
 }
 
-/// The address with which the first line of a function starts: "[DDDD:]BB:SS.F class: name".
-std::optional<std::string> heading_address(std::string_view line) {
-  const std::string_view word = first_word(line);
-  if (word.size() < 7 || word[word.size() - 2] != '.' ||
-      !contains(line.substr(word.size()), ": ")) {
-    return std::nullopt;
-  }
+/// "[DDDD:]BB:SS.F"
+std::optional<std::string> parse_address(std::string_view word) {
+  if (word.size() < 7 || word[word.size() - 2] != '.') return std::nullopt;
   std::vector<std::string_view> parts = split(word, ":.");
   if (parts.size() == 3) parts.insert(parts.begin(), "0");
   if (parts.size() != 4 || !std::ranges::all_of(parts, is_hex) || parts[0].size() > 5 ||
@@ -77,6 +73,21 @@ std::optional<std::string> heading_address(std::string_view line) {
   }
   return pci_address(static_cast<unsigned>(leading_number(parts[0], 16)), hex16(parts[1]),
                      hex16(parts[2]), hex16(parts[3]));
+}
+
+/// The first line of a function is "address class: name". With -PP the address is a path from the
+/// root, "0000:00:01.0/3b:00.0", and with -P the same without bus numbers, "00:01.0/00.0".
+std::optional<std::string> heading_address(std::string_view line) {
+  const std::string_view path = first_word(line);
+  if (!contains(line.substr(path.size()), ": ")) return std::nullopt;
+  auto root = parse_address(path.substr(0, path.find('/')));
+  if (!root || !contains(path, "/")) return root;
+
+  const std::string_view last = path.substr(path.rfind('/') + 1);
+  if (last.size() == 4 && last[2] == '.') {
+    throw std::runtime_error("`lspci -P` leaves the bus numbers out; give `sudo lspci -vvv`");
+  }
+  return parse_address(root->substr(0, root->find(':') + 1).append(last));
 }
 
 /// Names, numbers (-n) or both (-nn).

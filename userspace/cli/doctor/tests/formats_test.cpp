@@ -52,6 +52,8 @@ TEST(AnyFormat, OtherInputIsRefusedWithItsCause) {
   EXPECT_HAS(refusal_of(std::string("\177ELF\0", 5)), "binary");
   EXPECT_HAS(refusal_of("\x1f\x8b"), "compressed");
   EXPECT_HAS(refusal_of("-[0000:00]-+-00.0\n"), "lspci -t");
+  EXPECT_HAS(refusal_of("00:00.0 \"Host bridge\" \"Intel Corporation\"\n"), "lspci -m");
+  EXPECT_HAS(refusal_of("Slot:\t3b:00.0\nClass:\t3D controller\nVendor:\tNVIDIA\n"), "lspci -m");
   EXPECT_HAS(refusal_of("| NVIDIA-SMI 550.1 |\n"), "nvidia-smi's summary");
   EXPECT_HAS(refusal_by(read_input, "/dev/zero"),
              "/dev/zero: it is larger than the limit of 32 MiB");
@@ -157,6 +159,17 @@ TEST(Lspci, WithoutBridgesTheDistanceIsUnknown) {
                               "3b:00.0 0302: 10de:20b5 (rev a1)\n5e:00.0 0200: 15b3:101d\n"}) {
     EXPECT_EQ(summary(parse_input(listing)), "0000:3b:00.0 0000:5e:00.0 unknown unknown\n");
   }
+}
+
+TEST(Lspci, PathsAreReadIfTheyHaveBusNumbers) {
+  const std::string text = sample("switch-lspci.txt");
+  const std::string above = "\n17:00.0/18:00.0/19:08.0/";
+  EXPECT_EQ(snapshot_of(parse_input(replaced(text, "\n1a:00.0", above + "1a:00.0"))),
+            snapshot_of(parse_input(text)));
+  EXPECT_EQ(summary(parse_input("0001:00:01.0/3b:00.0 0302: 10de:20b5\n"
+                                "0002:00:01.0/5e:00.0 0200: 15b3:101d\n")),
+            "0001:3b:00.0 0002:5e:00.0 unknown unknown\n");
+  EXPECT_HAS(refusal_of(replaced(text, "\n1a:00.0", "\n17:00.0/00.0/08.0/00.0")), "lspci -P");
 }
 
 TEST(Lspci, AcsWithoutItsControlLineIsUnknown) {

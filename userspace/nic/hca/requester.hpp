@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "base/clock.hpp"
 #include "hca/page_fault.hpp"
 #include "hca/send_wqe.hpp"
 

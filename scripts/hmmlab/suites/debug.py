@@ -19,4 +19,6 @@ def checks(context: Context) -> Iterator[Check]:
     translated = Machine("host-bridge", iommu=True)
     yield Check("kselftests", partial(kselftests.run, debug, translated))
     yield Check("verbs", partial(matrix.run, debug, Machine()))
+    yield Check("memory-scheme", partial(matrix.run, debug, Machine(fault_scheme="memory"),
+                                         "--gtest_filter=Disruption.*InsideAFault*"))
     yield Check("stress", partial(stress.run, debug, translated, STRESS_OPERATIONS))

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""hmm-p2p doctor, live: its verdict on each topology and kernel, and when the NIC model fails."""
+"""hmm-p2p doctor, live: its verdict on each topology, and when the NIC model fails."""
 
 import json
 import re
@@ -93,9 +93,12 @@ def _run(context: Context, machine: Machine, distance: str, cases: Sequence[Case
             for case, output, status in zip(cases, pieces[0::2], pieces[1::2])]
 
 
+def run_on_stock(context: Context) -> list[Result]:
+    return _run(context.on("stock"), Machine(), "PIX", _ON_STOCK)
+
+
 def checks(context: Context) -> Iterator[Check]:
     for machine, distance, cases in [(Machine("switch"), "PIX", _ON_SWITCH),
                                      (Machine("host-bridge", iommu=True), "PHB", _ON_HOST_BRIDGE),
                                      (Machine("no-route"), "PHB", _ON_NO_ROUTE)]:
         yield Check(machine.label, partial(_run, context, machine, distance, cases))
-    yield Check("stock", partial(_run, context.on("stock"), Machine(), "PIX", _ON_STOCK))

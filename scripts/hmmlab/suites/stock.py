@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""On the unpatched kernel the residency tests must fail, or they would prove nothing."""
+"""On the unpatched kernel the residency tests must fail, and the doctor must say why."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,9 +7,10 @@ from functools import partial
 from .. import parsers
 from ..results import Outcome, Result, matches, verdict
 from ..testing import Check, Context
+from . import doctor
 
-DEFAULT = True
-ORDER = 80
+DEFAULT = False
+ORDER = 112
 
 _MUST_FAIL = "Residency*"
 # These need no patch, and show that the failures do not come from a broken guest.
@@ -30,3 +31,4 @@ def _run(context: Context) -> list[Result]:
 
 def checks(context: Context) -> Iterator[Check]:
     yield Check("residency", partial(_run, context.on("stock")))
+    yield Check("doctor", partial(doctor.run_on_stock, context))

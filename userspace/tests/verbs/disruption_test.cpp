@@ -143,6 +143,32 @@ TEST_P(Disruption, AProcessIsKilledInsideAFault) {
   expect_all_works_again();
 }
 
+// A fault handler that goes on with the freed region shows reliably only under KASAN.
+TEST_P(Disruption, ARegionIsDeregisteredInsideAFault) {
+  constexpr std::size_t size = 8 * huge_page_size;
+  constexpr int wanted_hits = 3;
+  constexpr int max_attempts = 20;
+  registered_buffer source = pinned_buffer(size);
+
+  int hits = 0;
+  for (int attempt = 0; attempt < max_attempts && hits < wanted_hits; ++attempt) {
+    loopback link(*adapter_);
+    registered_buffer target = empty_buffer(size, GetParam());
+    const nic_counters before = model_.counters();
+    link.requester.post_write(source.region->local(source.bytes()),
+                              target.region->remote(target.bytes()));
+    nic_counters seen;
+    ASSERT_TRUE(eventually([&] { return (seen = model_.counters() - before).page_faults > 0; }));
+    target.region.reset();
+    if (seen.payload_to_ram < size) ++hits;
+    std::array<ibv_wc, 1> completion{};
+    EXPECT_EQ(link.sends.wait(completion).size(), 1U);
+  }
+
+  EXPECT_EQ(hits, wanted_hits) << "the other writes had finished before the deregistration";
+  expect_all_works_again();
+}
+
 INSTANTIATE_TEST_SUITE_P(, Disruption, each_region_kind, testing::PrintToStringParamName());
 
 class DisruptionOfAllocations : public VerbsTestWith<region_kind> {

@@ -106,7 +106,8 @@ device::device(const std::string& name, std::uint8_t port, std::optional<std::ui
     throw error(EINVAL, info_.name + " has no GID at index " + std::to_string(*gid_index_));
   }
   // An Ethernet port with RoCE switched off has no GID table, and serves raw packets only.
-  if (needs_gid && !gid_index_ && link.gid_tbl_len > 0) gid_index_ = best_gid(*this, link.gid_tbl_len);
+  if (needs_gid && !gid_index_ && link.gid_tbl_len > 0)
+    gid_index_ = best_gid(*this, link.gid_tbl_len);
 }
 
 ibv_port_attr device::query_port() const {

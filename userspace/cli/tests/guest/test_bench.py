@@ -42,7 +42,8 @@ class Measuring(BenchTest):
         self.assertEqual(list(modes), ["odp-p2p", "odp-migrate", "dmabuf", "host", "staged"])
         for mode, result in modes.items():
             self.assertLessEqual(KEYS, result.keys())
-            self.assertEqual(result["tool"], "staged_write_bw" if mode == "staged" else "ib_write_bw")
+            self.assertEqual(result["tool"],
+                             "staged_write_bw" if mode == "staged" else "ib_write_bw")
             self.assertEqual(result["gpu_passes_per_s"] > 0, mode != "host")
         self.expect_direct(modes["odp-p2p"])
         self.expect_direct(modes["dmabuf"])

@@ -73,7 +73,7 @@ class Cache:
         mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
         with (self.directory("locks") / name).open("a") as file:
             if not _try_lock(file.fileno(), mode):
-                with Step(f"waiting for another lab that is using {name}"):
+                with Step(f"waiting for {name}, which another check or lab is using"):
                     fcntl.flock(file, mode)
             yield
 

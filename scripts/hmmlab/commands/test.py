@@ -48,7 +48,7 @@ def _run_check(check: Check) -> tuple[Check, Sequence[Result], str]:
 
 def _print(check: Check, results: Sequence[Result], elapsed: str, verbose: bool) -> None:
     clear_line()
-    print(f"{check.name:<36} {summary(results)} in {elapsed}")
+    print(f"{check.name:<36} {summary(results)} in {elapsed}\n", end="")
     for result in results:
         if verbose or result.outcome is Outcome.FAILED:
             print(f"  {result.outcome.name} {result.name}")

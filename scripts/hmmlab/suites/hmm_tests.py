@@ -11,6 +11,8 @@ from ..testing import Check, Context, bash
 DEFAULT = True
 ORDER = 50
 PASSES = 38
+# The guest has no coherent device and no gup_test driver.
+_SKIPS = ("*device_coherent*", "*.hmm_gup_test")
 
 
 def run(context: Context) -> list[Result]:
@@ -18,7 +20,7 @@ def run(context: Context) -> list[Result]:
                          parts=frozenset(),
                          directories={"/opt/hmm-tests": selftests.hmm_tests(context.kernel)})
     results = with_status(parsers.ktap(done.output), done.status, done.output)
-    return at_least(expect_skips(results, "*device_coherent*"), PASSES)
+    return at_least(expect_skips(results, *_SKIPS), PASSES)
 
 
 def checks(context: Context) -> Iterator[Check]:

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 namespace hmm_p2p::test {
@@ -128,6 +129,11 @@ TEST_P(Disruption, AProcessIsKilledInsideAFault) {
     return ::pause() == 0;
   };
 
+  const auto queue_pairs = [] {
+    return std::ranges::count(run_program({"rdma", "resource", "show", "qp"}), '\n');
+  };
+  const auto queue_pairs_before = queue_pairs();
+
   int hits = 0;
   for (int attempt = 0; attempt < max_attempts && hits < wanted_hits; ++attempt) {
     const nic_counters before = model_.counters();
@@ -137,6 +143,8 @@ TEST_P(Disruption, AProcessIsKilledInsideAFault) {
     victim.kill();
     const nic_counters seen = model_.counters() - before;
     if (seen.payload_to_peer + seen.payload_to_ram < half) ++hits;
+    // The fault holds the address space, and so the connection, for a while after the death.
+    ASSERT_TRUE(eventually([&] { return queue_pairs() == queue_pairs_before; }));
   }
 
   EXPECT_EQ(hits, wanted_hits) << "the other writes had finished before the kill";

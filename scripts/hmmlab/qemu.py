@@ -24,7 +24,8 @@ _MOUNT_POINTS = ("dev", "proc", "sys", "tmp", "run", "root", "mnt/share", "mnt/j
 
 
 def _sandbox(image: Image, machine: Machine, job: Job, run: Path) -> Sandbox:
-    layout = root_layout(image.sysroot, _ROOT)
+    # bubblewrap would make it a private directory, which shuts out guest users other than root.
+    layout = ["--dir", _ROOT, *root_layout(image.sysroot, _ROOT)]
     for name in _MOUNT_POINTS:
         layout += ["--dir", f"{_ROOT}/{name}"]
     if machine.kvm:

@@ -55,7 +55,9 @@ _ON_SWITCH = [
     Case("no probe", f"{_DOCTOR} --no-probe", "unknown", ["still needed: probe"]),
     Case("snapshot", f"{_DOCTOR} --save /tmp/saved >/dev/null; {_DOCTOR} --from /tmp/saved",
          "direct"),
-    Case("without root", f"setpriv --reuid 65534 --regid 65534 --clear-groups {_DOCTOR} --no-probe",
+    # Only root can open a test GPU, and so learn its name.
+    Case("without root", "setpriv --reuid 65534 --regid 65534 --clear-groups "
+                         "hmm-p2p doctor --json --gpu 0000:04:00.0 --no-probe",
          "unknown", ["ACS unknown: needs root"]),
     Case("switch off, and left off", f"echo N >{_SWITCH}; {_DOCTOR}; test $(<{_SWITCH}) = N",
          "migrates", ["odp_p2p is off", "256 of 256 pages moved to RAM"]),

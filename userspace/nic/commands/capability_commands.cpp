@@ -13,6 +13,7 @@ enum class Page : u16 {
   general = 0x0,
   on_demand_paging = 0x2,
   atomics = 0x3,
+  roce = 0x4,
   flow_tables = 0x7,
   general_2 = 0x20
 };
@@ -85,10 +86,10 @@ void describe_general(Bytes page) {
                    {CAP(ats)}});
 }
 
-// Without RoCE, the driver offers raw packet QPs alone.
 void describe_ethernet(Bytes page) {
   advertise(page, {{CAP(port_type), MLX5_CMD_HCA_CAP_PORT_TYPE_ETHERNET},
                    {CAP(ib_virt), 0},
+                   {CAP(roce)},
                    {CAP(nic_flow_table)},
                    {CAP(log_max_rq), kLogMaxEthernetObjects},
                    {CAP(log_max_tir), kLogMaxEthernetObjects},
@@ -96,6 +97,15 @@ void describe_ethernet(Bytes page) {
                    {CAP(log_max_wq_sz), kLogMaxQueueSize},
                    {CAP(max_qp_cnt), kMaxCounterSets},
                    {CAP(modify_rq_counter_set_id)}});
+}
+
+// Without RoCE, the driver would turn off ODP and dma-buf regions. The table of GIDs has no room,
+// so no RoCE queue pair can be given an address.
+void describe_roce(Bytes page) {
+  constexpr unsigned kVersion2 = 1 << 2;
+  constexpr unsigned kIpv4AndIpv6 = 0b110;
+  advertise(page,
+            {{IFC(roce_cap, roce_version), kVersion2}, {IFC(roce_cap, l3_type), kIpv4AndIpv6}});
 }
 
 void describe_flow_tables(Bytes page) {
@@ -153,6 +163,9 @@ void query_hca_cap(const Command& command) {
       return;
     case Page::flow_tables:
       if (command.hca.ethernet) describe_flow_tables(page);
+      return;
+    case Page::roce:
+      if (command.hca.ethernet) describe_roce(page);
       return;
     case Page::general_2:
       return describe_general_2(page);

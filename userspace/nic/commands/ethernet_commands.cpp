@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Raw packet queues and receive steering. Only a model with an Ethernet port has these.
+#include <bit>
+
 #include "commands/command.hpp"
 #include "ethernet/ethernet_port.hpp"
 #include "hca/hca.hpp"
@@ -29,6 +31,14 @@ void query_vport(const Command& command) {
   put(context, IFC(nic_vport_context, node_guid), port.guid());
   put(context, IFC(nic_vport_context, permanent_address.mac_addr_47_32), kLocalMacPrefix);
   put(context, IFC(nic_vport_context, permanent_address.mac_addr_31_0), port.lid());
+}
+
+// The driver turns RoCE on and off, which makes no difference to a port that has no GID.
+void modify_vport(const Command& command) {
+  const u32 selected = get(command.in, IFC(modify_nic_vport_context_in, field_select));
+  require(std::has_single_bit(selected) &&
+              get(command.in, IFC(modify_nic_vport_context_in, field_select.roce_en)) != 0,
+          "only roce_en can be changed");
 }
 
 void alloc_transport_domain(const Command& command) {
@@ -139,6 +149,7 @@ void delete_rule(const Command& command) {
 
 constexpr std::array kHandlers = {
     HANDLER(QUERY_NIC_VPORT_CONTEXT, query_nic_vport_context_in, query_vport),
+    HANDLER(MODIFY_NIC_VPORT_CONTEXT, modify_nic_vport_context_in, modify_vport),
     HANDLER(ALLOC_TRANSPORT_DOMAIN, alloc_transport_domain_in, alloc_transport_domain),
     HANDLER(DEALLOC_TRANSPORT_DOMAIN, dealloc_transport_domain_in, dealloc_transport_domain),
     HANDLER(ALLOC_Q_COUNTER, alloc_q_counter_in, alloc_counters),

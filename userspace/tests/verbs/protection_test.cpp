@@ -50,7 +50,8 @@ class ReadOnlyEntries : public VerbsTestWith<operation> {
       expect_path(seen, from.bytes.size(), from.bytes.size());
       expect_residency(from);
     } else {
-      expect_path(seen, 0, 2 * from.bytes.size());
+      EXPECT_EQ(seen.nic.ram_bytes(), 2 * from.bytes.size());
+      EXPECT_EQ(residency_of(from.bytes), all_in_ram(from.bytes));
     }
     copy.verify_with_cpu(copy.bytes());
     EXPECT_EQ(transfer(GetParam(), from, copy.all()).nic.page_faults, 0U);

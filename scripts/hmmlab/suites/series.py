@@ -21,6 +21,7 @@ DEFAULT = False
 ORDER = 100
 
 _ESSENTIAL = ["PCI_P2PDMA", "DEVICE_PRIVATE", "TRANSPARENT_HUGEPAGE", "INFINIBAND_ON_DEMAND_PAGING"]
+_SELECTED_BY = {"DEVICE_PRIVATE": ["DRM_XE_GPUSVM"]}
 _ARM64 = ("ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-", "CC=ccache aarch64-linux-gnu-gcc")
 
 
@@ -31,8 +32,9 @@ def _targets(lab: Lab) -> list[Target]:
     options = kconfig.guest_options(lab.settings.repository, "exporters") | {"CONFIG_TESTGPU": "m"}
     return [
         Target("x86-64", options, named(_ESSENTIAL), sparse=True),
-        *(Target(f"no-{name}", {**options, f"CONFIG_{name}": "n"}, named([name]))
-          for name in _ESSENTIAL),
+        *(Target(f"no-{name}",
+                 options | dict.fromkeys(named([name, *_SELECTED_BY.get(name, [])]), "n"),
+                 named([name])) for name in _ESSENTIAL),
         Target("i386", {**options, "CONFIG_64BIT": "n"}, named(["INFINIBAND_ON_DEMAND_PAGING"]),
                ("ARCH=i386",)),
         Target("arm64", options, named(_ESSENTIAL), _ARM64),

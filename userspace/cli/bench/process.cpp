@@ -33,7 +33,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
 
 std::vector<std::string> environment_with(const run::environment& added) {
   std::vector<std::string> entries;
-  for (const auto& [name, value] : added) entries.push_back(name + "=" + value);
+  for (const auto& [name, value] : added) entries.push_back((name + "=").append(value));
   for (char** entry = environ; *entry != nullptr; ++entry) {
     if (!added.contains(std::string(*entry, std::strcspn(*entry, "=")))) {
       entries.emplace_back(*entry);
@@ -114,7 +114,7 @@ bool is_on_path(const std::string& program) {
   const char* path = std::getenv("PATH");
   std::istringstream directories(path != nullptr ? path : "/usr/bin:/bin");
   for (std::string directory; std::getline(directories, directory, ':');) {
-    if (::access((directory + "/" + program).c_str(), X_OK) == 0) return true;
+    if (::access(directory.append("/").append(program).c_str(), X_OK) == 0) return true;
   }
   return false;
 }

@@ -19,6 +19,7 @@ tally& tally::operator+=(const tally& other) {
 
 spread result::average() const {
   std::vector<double> values;
+  values.reserve(samples.size());
   for (const sample& run : samples) values.push_back(run.time.average);
   return spread_of(values);
 }
@@ -33,6 +34,7 @@ std::optional<double> result::median_of(std::optional<double> timing::* figure) 
 
 double result::gpu_passes_per_s() const {
   std::vector<double> values;
+  values.reserve(samples.size());
   for (const sample& run : samples) values.push_back(run.gpu_passes_per_s);
   return median(values);
 }

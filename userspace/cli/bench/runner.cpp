@@ -22,7 +22,7 @@ std::string summary(const workload& work, const sample& run, bool emulated) {
   std::string text = figure_text(run.time.average) + " " + work.unit();
   if (emulated) text += " (emulated)";
   if (const count pages = run.counts.pages_migrated; pages && work.uses_gpu()) {
-    text += ", " + count_text(*pages) + " pages migrated";
+    text += ", " + count_text(pages) + " pages migrated";
   }
   return text;
 }

@@ -115,6 +115,7 @@ findings check_path(const machine& facts, const pair_facts& pair, const path& wa
 
 findings check_ports(const machine& facts) {
   std::vector<const pci_function*> functions;
+  functions.reserve(facts.pci.size());
   for (const pci_function& function : facts.pci) functions.push_back(&function);
   const acs_survey acs(functions);
 

@@ -46,6 +46,7 @@ void keep_only(machine& facts, const std::vector<Device>& devices, std::size_t p
   };
   if (std::ranges::none_of(devices, is_wanted)) {
     std::vector<std::string> names;
+    names.reserve(devices.size());
     for (const Device& device : devices) names.push_back(device.name);
     throw std::runtime_error(printable("no " + kind + " is named '" + wanted + "'; found " +
                                        (names.empty() ? "none" : join(names, ", "))));

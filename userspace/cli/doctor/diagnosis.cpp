@@ -40,8 +40,9 @@ findings check_probes(const pair_facts& pair, source origin) {
       const status level = is_fault(*moved)                     ? status::fault
                            : moved->result == outcome::migrated ? status::warning
                                                                 : status::ok;
-      found.push_back(
-          {"probe", level, "NIC " + direction + " of " + memory + ": " + moved->detail});
+      std::string subject = "NIC " + direction;
+      subject.append(" of ").append(memory);
+      found.push_back({"probe", level, subject + ": " + moved->detail});
     }
   }
   return found;

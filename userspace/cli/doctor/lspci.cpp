@@ -260,7 +260,7 @@ std::optional<machine> parse_lspci(std::string_view text) {
         text_lines(lines).first(followed ? headings[i + 1].first : lines.size()).subspan(first);
     functions.push_back(parse_function(address, block, followed));
     if (const std::string hex = hex_dump_of(block); !hex.empty()) {
-      dump += address + " function\n" + hex + "\n";
+      dump.append(address).append(" function\n").append(hex).append("\n");
     }
   }
   if (!dump.empty()) read_dumped_config(dump, functions);

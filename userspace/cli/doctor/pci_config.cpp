@@ -29,7 +29,7 @@ constexpr int extended_end = 0x1000;
 constexpr std::uint64_t smallest_resizable_bar = 1 << 20;
 
 /// libpci requires that this does not return.
-[[noreturn, gnu::format(printf, 1, 2)]] void fail(char* format, ...) {
+[[gnu::noreturn, gnu::format(printf, 1, 2)]] void fail(char* format, ...) {
   std::array<char, 256> message{};
   va_list arguments;
   va_start(arguments, format);

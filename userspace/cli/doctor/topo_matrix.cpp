@@ -68,12 +68,14 @@ std::vector<distance> take_row(words& rest, words columns, std::size_t index) {
   std::vector<distance> cells;
   for (; cells.size() < columns.size(); rest = rest.subspan(1)) {
     const std::string column(columns[cells.size()]);
+    // NOLINTBEGIN(performance-inefficient-string-concatenation): a throw ends the loop
     if (rest.empty()) throw std::runtime_error(row + " ends before column " + column);
     const auto cell = parse_cell(rest.front());
     if (!cell || (rest.front() == "X") != (cells.size() == index)) {
       throw std::runtime_error(row + " has '" + std::string(rest.front().substr(0, 40)) +
                                "' in column " + column + "; is it all of `nvidia-smi topo -m`?");
     }
+    // NOLINTEND(performance-inefficient-string-concatenation)
     cells.push_back(*cell);
   }
   if (!rest.empty() && parse_cell(rest.front())) {

@@ -30,10 +30,9 @@ std::string_view take_field(std::string_view& text) {
 
 std::uint32_t take_number(std::string_view& text, const char* name, std::uint32_t max) {
   const std::string_view field = take_field(text);
-  const char* last = field.data() + field.size();
   std::uint32_t value = 0;
-  const auto [end, failure] = std::from_chars(field.data(), last, value);
-  if (failure != std::errc{} || end != last || value > max) reject(name);
+  const auto [end, failure] = std::from_chars(field.begin(), field.end(), value);
+  if (failure != std::errc{} || end != field.end() || value > max) reject(name);
   return value;
 }
 

@@ -125,6 +125,7 @@ void session::read(byte_span host, const_byte_span from) {
 void session::restart_toucher() {
   if (settings_.touch == touch_once) return;
   std::vector<byte_span> ranges;
+  ranges.reserve(regions_.size());
   for (const auto& [region, entry] : regions_) ranges.push_back(entry.pages);
   const touch_rate rate =
       connected_ ? settings_.touch : std::min(settings_.touch, rate_until_connected);

@@ -58,6 +58,12 @@ def _first_fault(context: Context) -> Iterator[Result]:
                            _life(before), PATCHED_OVER_STOCK)
 
 
+def _used_bytes(cost: Mapping[str, float]) -> float:
+    """ODP's array has 8 bytes for each page, and kmalloc rounds it up to a power of two."""
+    array = int(cost["bytes"]) // 4096 * 8
+    return cost["kernel_bytes"] - ((1 << (array - 1).bit_length()) - array)
+
+
 def _scaling(context: Context) -> Iterator[Result]:
     costs = _measure(context, "gpu", f"{SMALL},{LARGE}", 3)
     limit = LARGE / SMALL * OVER_LINEAR
@@ -67,7 +73,8 @@ def _scaling(context: Context) -> Iterator[Result]:
         yield verdict(f"640 MiB in {folios} folios stay on the GPU, with no second fault",
                       large["pages_on_gpu"] == LARGE >> 12 and not large["second_pass_faults"])
         yield _at_most(f"instructions {case}", _life(large), _life(small), limit)
-        yield _at_most(f"kernel bytes {case}", large["kernel_bytes"], small["kernel_bytes"], limit)
+        yield _at_most(f"kernel bytes without rounding {case}", _used_bytes(large),
+                       _used_bytes(small), limit)
 
 
 def checks(context: Context) -> Iterator[Check]:

@@ -63,7 +63,7 @@ bool exchange(std::string_view api, int size) {
   for (int message = 0; message < messages; ++message) {
     owner->fill(outgoing.bytes(), 2 * message + rank);
     if (link) {
-      link->swap(outgoing.bytes(), incoming.bytes());
+      link->exchange(outgoing.bytes(), incoming.bytes());
     } else {
       MPI_Sendrecv(outgoing.data(), size, MPI_BYTE, peer, 0, incoming.data(), size, MPI_BYTE, peer,
                    0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);

@@ -54,7 +54,7 @@ ucp_link::ucp_link(int peer_rank) {
   check(ucp_ep_create(worker, &remote, &endpoint_), "create an endpoint");
 }
 
-void ucp_link::swap(hmm_p2p::const_byte_span outgoing, hmm_p2p::byte_span incoming) {
+void ucp_link::exchange(hmm_p2p::const_byte_span outgoing, hmm_p2p::byte_span incoming) {
   ucs_status_ptr_t receive =
       ucp_tag_recv_nbx(worker_.get(), incoming.data(), incoming.size(), tag, ~ucp_tag_t{}, &plain);
   finish(ucp_tag_send_nbx(endpoint_, outgoing.data(), outgoing.size(), tag, &plain), "send");

@@ -11,7 +11,7 @@ class ucp_link {
  public:
   explicit ucp_link(int peer_rank);
 
-  void swap(hmm_p2p::const_byte_span outgoing, hmm_p2p::byte_span incoming);
+  void exchange(hmm_p2p::const_byte_span outgoing, hmm_p2p::byte_span incoming);
   /// Returns when neither rank has anything left to deliver.
   void close();
 

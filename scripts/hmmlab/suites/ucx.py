@@ -51,9 +51,11 @@ def _run(context: Context, topology: str, scheme: str) -> list[Result]:
     results = [result for api, output in zip(APIS, outputs, strict=True)
                for result in _judge(api, output, scheme, direct)]
     payload = len(APIS) * RANKS * MESSAGES * MIB if direct else 0
-    moved = [done.nic_counters[name] for name in ("payload_from_peer", "payload_to_peer")]
-    return [*results, verdict("the NICs' own counts", moved == [payload] * 2,
-                              f"{moved} bytes from and to the GPUs, not {payload}")]
+    read, written = (done.nic_counters[name] for name in ("payload_from_peer", "payload_to_peer"))
+    # A packet that meets a page fault at the far end is read and sent again.
+    exact = written == payload and (read >= payload if direct else read == 0)
+    return [*results, verdict("the NICs' own counts", exact,
+                              f"{read} bytes from and {written} to the GPUs, for {payload}")]
 
 
 def checks(context: Context) -> Iterator[Check]:

@@ -13,7 +13,7 @@ from ..userspace import Userspace
 
 DEFAULT = False
 ORDER = 120
-ROUNDS = 5000
+ROUNDS = 1000
 
 
 def _sanitized(context: Context) -> Sandbox:

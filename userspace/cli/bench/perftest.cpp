@@ -78,7 +78,7 @@ std::optional<timing> parse_perftest(const std::string& output, const job& task)
     if (time.messages == 0) return time;
   } else if (task.iterations == 0) {
     time.average = column(timed_latency::average);
-    if (time.messages == 0) return timing{};
+    if (time.messages == 0) return timing{.average = task.seconds * 1e6};
   } else {
     time.average = column(latency::average);
     time.typical = column(latency::typical);

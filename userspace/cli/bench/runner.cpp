@@ -89,8 +89,10 @@ void runner::run(plan planned, results& into, const observer& progress) {
 // hundredfold in how many fit in a second. A timed run finds the number.
 std::uint64_t runner::iterations_for(const workload& work, unsigned seconds) {
   if (!work.is_latency() || work.mode == memory_mode::staged) return 0;
-  return std::clamp(measure(work, 1, 0).time.messages * seconds, fewest_iterations,
-                    most_iterations);
+  const std::uint64_t fitting = measure(work, 1, 0).time.messages * seconds;
+  // Against a busy GPU one message can take many seconds, so such a workload stays timed.
+  if (work.mode == memory_mode::odp_migrate && fitting < fewest_iterations) return 0;
+  return std::clamp(fitting, fewest_iterations, most_iterations);
 }
 
 // Without aliases a NIC fault can lose its race with a busy GPU until the kernel gives up. That is

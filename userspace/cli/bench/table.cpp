@@ -3,6 +3,7 @@
 
 #include "bench/text.hpp"
 
+#include <algorithm>
 #include <functional>
 
 namespace hmm_p2p::bench {
@@ -25,7 +26,15 @@ std::string lead_over(const result& ours, const result& other) {
   double numerator = ours.average().median;
   double denominator = other.average().median;
   if (ours.work.is_latency()) std::swap(numerator, denominator);
-  return &ours == &other || denominator <= 0 ? "-" : figure_text(numerator / denominator) + "x";
+  if (&ours == &other) return "-";
+  return denominator > 0 ? figure_text(numerator / denominator) + "x" : "unbounded";
+}
+
+bool has_stalled_run(const group& members) {
+  return std::ranges::any_of(members, [](const result* member) {
+    return std::ranges::any_of(member->samples,
+                               [](const sample& run) { return run.time.messages == 0; });
+  });
 }
 
 std::string block(const group& members, bool emulated) {
@@ -85,6 +94,9 @@ std::string results_to_table(const results& all) {
   for (const group& members : all.groups()) text += block(members, all.emulated());
   text += "\nCounts are totals over both ends and all rounds. Rates and times are medians over " +
           std::string("rounds of ") + std::to_string(all.seconds) + " s.\n";
+  if (std::ranges::any_of(all.groups(), has_stalled_run)) {
+    text += "A run that completed no message counts as 0 MiB/s, or its length as its latency.\n";
+  }
   if (all.emulated()) {
     text += "The devices are emulated: counts carry over to hardware, and times do not.\n";
   }

@@ -99,6 +99,8 @@ TEST(Perftest, TellsAFailedCalibrationFromAStalledRun) {
   EXPECT_FALSE(parse_perftest("#bytes\n 65536 9 inf inf inf inf -nan inf inf\n",
                               {.work = latency, .iterations = 9}));
   EXPECT_EQ(parse_perftest("#bytes\n 65536 0 0.00 0.00 0.000000\n", {direct})->average, 0);
+  EXPECT_EQ(parse_perftest("#bytes\n 65536 0 inf 0.00\n", {.work = latency, .seconds = 2})->average,
+            2e6);
   EXPECT_THROW(std::ignore = parse_perftest("#bytes\n", {direct}), std::runtime_error);
 }
 
@@ -181,13 +183,14 @@ class scripted_end final : public bench_end {
     if (task.work.mode == failing) throw std::runtime_error("as scripted");
     if (completion_errors-- > 0) throw std::runtime_error("Completion with error at client");
     end_report report{.counts = {.pages_migrated = 10, .nic_faults = task.counts_nic ? 3 : 0}};
-    if (!task.is_server() && bad_clocks-- <= 0) report.time = {.messages = 500, .average = 7};
+    if (!task.is_server() && bad_clocks-- <= 0) report.time = {.messages = messages, .average = 7};
     return report;
   }
 
   host_info host;
   std::vector<job> jobs;
   std::optional<memory_mode> failing;
+  std::uint64_t messages = 500;
   int bad_clocks = 0;
   int completion_errors = 0;
 };
@@ -246,6 +249,17 @@ TEST(Runner, SizesLatencyRunsByATimedOne) {
   ASSERT_EQ(client.jobs.size(), 3U);
   EXPECT_EQ(client.jobs[0].iterations, 0U);
   EXPECT_EQ(client.jobs[2].iterations, 500U);
+}
+
+TEST(Runner, KeepsALatencyRunTimedIfMigrationStallsIt) {
+  scripted_end server("a");
+  scripted_end client("a");
+  client.messages = 1;
+  workload stalled = latency;
+  stalled.mode = odp_migrate;
+  std::ignore = run_between(server, client, {stalled});
+  ASSERT_EQ(client.jobs.size(), 3U);
+  EXPECT_EQ(client.jobs[2].iterations, 0U);
 }
 
 TEST(Remote, CarriesJobsReasonsAndFailures) {

@@ -56,7 +56,9 @@ class Measuring(BenchTest):
         table = self.succeed("bench", "report", saved, "--plots", self.directory).stdout
         self.assertIn("MiB/s (emulated)", table)
         plot = ElementTree.parse(self.directory / "ib_write_bw-t1-infinite.svg")
-        self.assertEqual(len(plot.findall(".//{*}circle")), len(modes))
+        # Migration can stall a run, and 0 has no place on a logarithmic axis.
+        moving = [result for result in modes.values() if result["median"] > 0]
+        self.assertEqual(len(plot.findall(".//{*}circle")), len(moving))
 
     def test_server_and_client_run_the_other_tools(self):
         server = self.background("bench", "--listen", "127.0.0.1", "--port", 19100)

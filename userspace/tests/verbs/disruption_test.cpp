@@ -151,7 +151,7 @@ TEST_P(Disruption, AProcessIsKilledInsideAFault) {
   expect_all_works_again();
 }
 
-// A fault handler that goes on with the freed region shows reliably only under KASAN.
+// A fault handler that goes on with the freed region shows as a report from the guest's kernel.
 TEST_P(Disruption, ARegionIsDeregisteredInsideAFault) {
   constexpr std::size_t size = 8 * huge_page_size;
   constexpr int wanted_hits = 3;

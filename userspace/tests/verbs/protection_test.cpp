@@ -50,6 +50,7 @@ class ReadOnlyEntries : public VerbsTestWith<operation> {
       expect_path(seen, from.bytes.size(), from.bytes.size());
       expect_residency(from);
     } else {
+      EXPECT_EQ(seen.nic.peer_bytes(), 0U);
       EXPECT_EQ(seen.nic.ram_bytes(), 2 * from.bytes.size());
       EXPECT_EQ(residency_of(from.bytes), all_in_ram(from.bytes));
     }

@@ -20,7 +20,7 @@ RDMA_CORE_TESTS = "/usr/share/doc/rdma-core/tests"
 _BUILD_PACKAGES = """
     gcc g++ make cmake ninja-build ccache pkgconf git xz-utils bc bison flex kmod python3
     libelf-dev libssl-dev libibverbs-dev libcli11-dev nlohmann-json3-dev libgtest-dev libgmock-dev
-    libhwloc-dev libpci-dev libpcap-dev libnuma-dev libopenmpi-dev
+    libhwloc-dev libpci-dev libpcap-dev libnuma-dev libopenmpi-dev libucx-dev
 """.split()
 
 
@@ -42,7 +42,7 @@ MAIN = Recipe(
      *(f"{name}/{BACKPORTS}"
        for name in ("qemu-system-x86", "qemu-system-common", "qemu-system-data", "seabios")),
      *"""rdma-core ibverbs-utils ibverbs-providers python3-pyverbs perftest ucx-utils openmpi-bin
-         iproute2 procps pciutils mount util-linux strace ca-certificates libucx-dev""".split()),
+         iproute2 procps pciutils mount util-linux strace ca-certificates""".split()),
     ("mkdir -p /usr/lib/modules",
      "echo 127.0.0.1 localhost lab >/etc/hosts",
      f"gunzip -r {RDMA_CORE_TESTS}",

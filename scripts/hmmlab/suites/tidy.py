@@ -25,7 +25,7 @@ _RUN_EACH = """
 jobs=$1; shift
 printf '%s\\0' "$@" | xargs -0 -n2 -P"$jobs" sh -c '
     echo "$1"
-    if clang-tidy --quiet -p /build --extra-arg=-idirafter/guest-include "$1" >"/logs/$0" 2>&1
+    if clang-tidy --quiet -p /build "$1" >"/logs/$0" 2>&1
     then touch "/passed/$0"; fi'
 """
 
@@ -59,8 +59,7 @@ def _run(lab: Lab) -> list[Result]:
                for word in (key, name)]
         if due:
             sandbox = replace(built, sysroot=lab.checks_sysroot,
-                              readable={**built.readable, "/src": kernel_base(lab).path,
-                                        "/guest-include": lab.sysroot / "usr/include"},
+                              readable={**built.readable, "/src": kernel_base(lab).path},
                               writable={"/passed": passed, "/logs": logs})
             run_step(f"running clang-tidy on {len(due) // 2} files",
                      sandbox.script(_RUN_EACH, str(lab.settings.jobs), *due), lab.cache.log("tidy"))

@@ -17,12 +17,14 @@ tally& tally::operator+=(const tally& other) {
   return *this;
 }
 
-spread result::average() const {
+std::vector<double> result::averages() const {
   std::vector<double> values;
   values.reserve(samples.size());
   for (const sample& run : samples) values.push_back(run.time.average);
-  return spread_of(values);
+  return values;
 }
+
+spread result::average() const { return spread_of(averages()); }
 
 std::optional<double> result::median_of(std::optional<double> timing::* figure) const {
   std::vector<double> values;

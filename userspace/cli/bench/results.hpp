@@ -41,6 +41,7 @@ struct sample {
 };
 
 struct result {
+  [[nodiscard]] std::vector<double> averages() const;  ///< one for each round
   [[nodiscard]] spread average() const;
   [[nodiscard]] std::optional<double> median_of(std::optional<double> timing::* figure) const;
   [[nodiscard]] double gpu_passes_per_s() const;

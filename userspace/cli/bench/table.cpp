@@ -30,6 +30,18 @@ std::string lead_over(const result& ours, const result& other) {
   return denominator > 0 ? figure_text(numerator / denominator) + "x" : "unbounded";
 }
 
+std::optional<estimate> paired_lead(const result& ours, const result& other) {
+  if (&ours == &other) return std::nullopt;
+  return ours.work.is_latency() ? paired_ratio(other.averages(), ours.averages())
+                                : paired_ratio(ours.averages(), other.averages());
+}
+
+std::string estimate_text(const std::optional<estimate>& ratio) {
+  if (!ratio) return "-";
+  return figure_text(ratio->mean) + "x (" + figure_text(ratio->low) + " to " +
+         figure_text(ratio->high) + ")";
+}
+
 bool has_stalled_run(const group& members) {
   return std::ranges::any_of(members, [](const result* member) {
     return std::ranges::any_of(member->samples,
@@ -78,6 +90,11 @@ std::string block(const group& members, bool emulated) {
   }
   if (first.work.mode == memory_mode::odp_p2p && members.size() > 1) {
     row("odp-p2p's speed-up" + mark, [&](const result& r) { return lead_over(first, r); });
+    if (std::ranges::any_of(members,
+                            [&](const result* r) { return paired_lead(first, *r).has_value(); })) {
+      row("  round by round (95% interval)",
+          [&](const result& r) { return estimate_text(paired_lead(first, r)); });
+    }
   }
   return "\n" + heading(first.work) + "\n" + align(rows);
 }

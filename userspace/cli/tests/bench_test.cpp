@@ -75,6 +75,21 @@ TEST(Statistics, QuantilesInterpolate) {
   EXPECT_EQ(quantile({0, 100}, 0.99), 99);
 }
 
+TEST(Statistics, APairedRatioHasStudentsInterval) {
+  // The logarithms are 0 and 2, five times each: a mean of 1, and a standard error of a third.
+  std::vector<double> under{1, 2, 3, 4, 5, 6, 7, 8, 9, 10};
+  std::vector<double> over = under;
+  for (std::size_t i = 0; i < over.size(); i += 2) over[i] *= std::exp(2);
+  const estimate ratio = paired_ratio(over, under).value_or(estimate{});
+  EXPECT_NEAR(std::log(ratio.mean), 1, 1e-9);
+  EXPECT_NEAR(std::log(ratio.low), 1 - 2.262 / 3, 0.002);
+  EXPECT_NEAR(std::log(ratio.high), 1 + 2.262 / 3, 0.002);
+
+  EXPECT_FALSE(paired_ratio(over, std::vector<double>(9, 1)));
+  under.back() = 0;
+  EXPECT_FALSE(paired_ratio(over, under));
+}
+
 TEST(Perftest, ReadsBandwidth) {
   const auto time = parse_perftest(" #bytes #it\n 65536 3210 0.00 200.63\t\t 0.003210\n", {direct});
   EXPECT_EQ(time->messages, 3210U);
@@ -145,6 +160,21 @@ TEST(Results, TableComparesMediansAndTotalsCounts) {
     EXPECT_TRUE(contains(text, part)) << part << " is not in\n" << text;
   }
   EXPECT_EQ(some_results().groups().size(), 1U);
+}
+
+TEST(Results, TableGivesAnIntervalAfterEnoughRounds) {
+  EXPECT_FALSE(contains(results_to_table(some_results()), "interval"));
+  results all;
+  for (int round = 1; round <= 10; ++round) {
+    all.add(direct, {.time = {.average = 3.0 * round}});
+    all.add(migrating, {.time = {.average = 1.0 * round}});
+    all.add(latency, {.time = {.average = 1.0 * round}});
+    all.add({read_lat, 64 * kib, 1, touch_infinite, dmabuf}, {.time = {.average = 2.0 * round}});
+  }
+  const std::string text = results_to_table(all);
+  for (const char* part : {"3.00x (3.00 to 3.00)", "2.00x (2.00 to 2.00)"}) {
+    EXPECT_TRUE(contains(text, part)) << part << " is not in\n" << text;
+  }
 }
 
 TEST(Results, SurviveTheirFile) {

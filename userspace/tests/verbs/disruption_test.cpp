@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 
 namespace hmm_p2p::test {
 namespace {
@@ -175,6 +176,32 @@ TEST_P(Disruption, ARegionIsDeregisteredInsideAFault) {
 
   EXPECT_EQ(hits, wanted_hits) << "the other writes had finished before the deregistration";
   expect_all_works_again();
+}
+
+// If new faults could hold the region, they would keep it until a link had done all of its writes.
+TEST_P(Disruption, OverlappingFaultsDoNotHoldOffDeregistration) {
+  constexpr std::size_t size = huge_page_size;
+  constexpr std::size_t writers = 12;
+  constexpr std::size_t writes = 32;
+  registered_buffer source = pinned_buffer(size);
+  const auto memory = allocate_system(writers * writes * size, folio_size::small);
+  std::optional region(register_odp(adapter_->pd, GetParam(), memory.bytes()));
+  std::deque<loopback> links;
+  for (std::size_t i = 0; i < writers; ++i) links.emplace_back(*adapter_);
+
+  const nic_counters before = model_.counters();
+  for (std::size_t i = 0; i < writers * writes; ++i) {
+    links[i % writers].requester.post_write(source.region->local(source.bytes()),
+                                            region->remote(memory.bytes().subspan(i * size, size)));
+  }
+  ASSERT_TRUE(eventually([&] { return (model_.counters() - before).page_faults >= writers; }));
+  region.reset();
+
+  for (loopback& link : links) {
+    std::array<ibv_wc, 1> last{};
+    for (std::size_t i = 0; i < writes; ++i) ASSERT_EQ(link.sends.wait(last).size(), 1U);
+    EXPECT_NE(last.front().status, IBV_WC_SUCCESS);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, Disruption, each_region_kind, testing::PrintToStringParamName());

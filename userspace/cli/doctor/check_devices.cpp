@@ -48,6 +48,11 @@ finding check_alias(const machine& facts, const gpu_facts& gpu) {
             "nvidia-uvm is not known to declare an alias; without one, CUDA memory migrates",
             "use pinned VRAM as a dma-buf until the driver declares an alias"};
   }
+  if (gpu.backend == "hip" || (function != nullptr && function->driver == "amdgpu")) {
+    return {"alias", status::unknown, "amdgpu declares an alias only with amdgpu.svm_p2p=1",
+            "boot with amdgpu.svm_p2p=1; if that is set, the hmm:hmm_alias_refused trace event "
+            "has the kernel's reason"};
+  }
   return {"alias", status::unknown, "only a probe shows whether its driver declares an alias"};
 }
 

@@ -73,6 +73,13 @@ TEST(Verdict, AGpuWithoutHmmIsToldSoByName) {
   EXPECT_HAS(evidence_on(facts, "memory"), "lacks system memory (HMM)");
 }
 
+TEST(Verdict, AnAmdGpuThatMigratesIsToldOfItsSwitch) {
+  machine facts = probed(healthy_machine(), outcome::migrated, outcome::migrated);
+  facts.gpus[0].backend = "hip";
+  facts.gpus[0].alias.reset();
+  EXPECT_HAS(first_pair(facts).fix, "amdgpu.svm_p2p=1");
+}
+
 TEST(Route, FollowsTheKernelsRule) {
   constexpr std::uint16_t haswell_host_bridge = 0x2f00;
   EXPECT_HAS(evidence_on(healthy_machine(), "route"), "by bus address");

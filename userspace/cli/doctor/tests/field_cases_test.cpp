@@ -75,7 +75,7 @@ TEST(Verdict, AGpuWithoutHmmIsToldSoByName) {
 
 TEST(Verdict, AnAmdGpuThatMigratesIsToldOfItsSwitch) {
   machine facts = probed(healthy_machine(), outcome::migrated, outcome::migrated);
-  facts.gpus[0].backend = "hip";
+  facts.pci.at(facts.gpus[0].pci.value_or(0)).driver = "amdgpu";
   facts.gpus[0].alias.reset();
   EXPECT_HAS(first_pair(facts).fix, "amdgpu.svm_p2p=1");
 }

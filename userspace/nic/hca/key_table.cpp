@@ -94,10 +94,7 @@ Translation KeyTable::walk_pages(const Walk& walk, const MemoryKey& key, u64 add
     if ((entry & needed) == 0) return absent(key.key(), address);
 
     const u64 offset = address & low_bits(shift);
-    // Adjacent pages with the same permissions are routed together.
-    const u64 page_size = u64{1} << shift;
-    const u64 pages = key.table().run_length(index, page_size, divide_up(offset + size, page_size));
-    const u64 now = std::min(size, pages * page_size - offset);
+    const u64 now = std::min(size, (u64{1} << shift) - offset);
     const u64 page = entry & ~low_bits(kPageShift);
     if (!fabric_.resolve(page + offset, now, walk.direction, walk.extents)) {
       return stopped(Status::unreadable);

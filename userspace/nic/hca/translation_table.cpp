@@ -3,23 +3,9 @@
 
 #include <endian.h>
 
-#include <algorithm>
 #include <cstring>
 
 namespace mlx5_model {
-
-u64 TranslationTable::run_length(u64 first, u64 step, u64 limit) const {
-  const auto block = blocks_.find(first / kBlockWords);
-  if (block == blocks_.end()) return 1;
-  const auto words = std::span(block->second.words).subspan(first % kBlockWords);
-  limit = std::min({limit, capacity_ - first, u64{words.size()}});
-  u64 count = 1;
-  while (count < limit && words[count] > words[count - 1] &&
-         words[count] - words[count - 1] == step) {
-    ++count;
-  }
-  return count;
-}
 
 void TranslationTable::store(u64 first, ConstBytes words) {
   while (words.size() >= sizeof(u64)) {

@@ -21,10 +21,6 @@ class TranslationTable {
     return block == blocks_.end() ? 0 : block->second.words[index % kBlockWords];
   }
 
-  // How many words from `first` on each exceed the one before by `step`: at least 1, at most
-  // `limit`, and all within the table. It may stop short.
-  [[nodiscard]] u64 run_length(u64 first, u64 step, u64 limit) const;
-
   [[nodiscard]] bool fits(u64 first, u64 count) const {
     return first <= capacity_ && count <= capacity_ - first;
   }

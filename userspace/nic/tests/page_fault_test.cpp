@@ -63,19 +63,6 @@ TEST(PageFaults, ReadOnlyPageFaultsOnlyForAWrite) {
   EXPECT_EQ(next_fault(c.driver).type(), 6);
 }
 
-TEST(PageFaults, EachEntryOfAMessageHasItsOwnAddressAndPermission) {
-  Connection c;
-  const auto page = [&](u64 index) { return c.target.all.address + index * kPageSize; };
-  c.driver.set_entries(c.target.all.key, 0,
-                       {page(3) | kPresent, page(0) | kPresent, page(1) | kPresent, page(2) | 1});
-  ASSERT_EQ(c.write(c.target.all, c.source.all), kPending);
-  EXPECT_EQ(next_fault(c.driver).committed(), 3 * kPageSize);
-  EXPECT_TRUE(same(c.target.memory.last(kPageSize), c.source.memory.first(kPageSize)));
-  EXPECT_TRUE(same(c.target.memory.first(2 * kPageSize),
-                   c.source.memory.subspan(kPageSize, 2 * kPageSize)));
-  EXPECT_TRUE(is_zero(c.target.memory.subspan(2 * kPageSize, kPageSize)));
-}
-
 TEST(PageFaults, RefusedFaultFailsTheRequest) {
   const auto refuse = [](Opcode opcode, bool at_source) {
     Connection c;

@@ -101,7 +101,7 @@ bool process::wait(std::chrono::milliseconds timeout) {
 
 std::optional<std::string> process::problem() const {
   if (status_ == 0) return std::nullopt;
-  std::string state = "did not end in time";
+  std::string state = still_running;
   if (status_ && WIFEXITED(*status_)) {
     state = "ended with status " + std::to_string(WEXITSTATUS(*status_));
   } else if (status_) {

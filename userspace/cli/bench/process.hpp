@@ -13,6 +13,9 @@
 
 namespace hmm_p2p::bench {
 
+/// How `process::problem()` describes a child that still runs.
+inline constexpr const char* still_running = "did not end in time";
+
 /// A nameless file in memory, which a child can open by `path()`.
 class scratch_file {
  public:

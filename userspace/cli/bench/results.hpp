@@ -37,7 +37,7 @@ struct sample {
   timing time{};
   tally counts{};
   double gpu_passes_per_s = 0;
-  std::uint64_t aborted_runs = 0;  ///< that came before this one, and ended in a completion error
+  std::uint64_t aborted_runs = 0;  ///< that came before this one, and lost their race with the GPU
 };
 
 struct result {

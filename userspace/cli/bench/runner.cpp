@@ -2,6 +2,7 @@
 #include "bench/runner.hpp"
 
 #include "bench/perftest.hpp"
+#include "bench/process.hpp"
 #include "bench/text.hpp"
 
 namespace hmm_p2p::bench {
@@ -16,6 +17,12 @@ std::chrono::seconds patience_for(const job& task) { return 60s + task.seconds *
 
 bool has_failed(const results& so_far, const workload& work) {
   return std::ranges::find(so_far.failures, work, &failure::work) != so_far.failures.end();
+}
+
+bool lost_race(const workload& work, const std::string& problem) {
+  return work.mode == memory_mode::odp_migrate &&
+         (mentions_completion_error(problem) ||
+          problem.starts_with(std::string("the client ") + still_running));
 }
 
 std::string summary(const workload& work, const sample& run, bool emulated) {
@@ -95,8 +102,8 @@ std::uint64_t runner::iterations_for(const workload& work, unsigned seconds) {
   return std::clamp(fitting, fewest_iterations, most_iterations);
 }
 
-// Without aliases a NIC fault can lose its race with a busy GPU until the kernel gives up. That is
-// a finding about the mode, and no fault of the benchmark, so such runs are counted and repeated.
+// Without aliases a NIC fault can lose its race with a busy GPU until the kernel gives up, or our
+// patience ends. That is a finding about the mode, so such runs are counted and repeated.
 sample runner::measure(const workload& work, unsigned seconds, std::uint64_t iterations) {
   std::uint64_t aborted_runs = 0;
   for (unsigned attempt = 1; attempt <= most_attempts; ++attempt) {
@@ -107,9 +114,7 @@ sample runner::measure(const workload& work, unsigned seconds, std::uint64_t ite
       measured->aborted_runs = aborted_runs;
       return *measured;
     } catch (const std::exception& problem) {
-      const bool lost_race =
-          work.mode == memory_mode::odp_migrate && mentions_completion_error(problem.what());
-      if (!lost_race || attempt == most_attempts) throw;
+      if (!lost_race(work, problem.what()) || attempt == most_attempts) throw;
       ++aborted_runs;
     }
   }

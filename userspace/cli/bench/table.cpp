@@ -73,8 +73,7 @@ std::string block(const group& members, bool emulated) {
   row("messages", [](const result& r) { return count_text(r.messages()); });
   row("rounds", [](const result& r) { return count_text(r.samples.size()); });
   if (std::ranges::any_of(members, &result::aborted_runs)) {
-    row("runs lost to a completion error",
-        [](const result& r) { return count_text(r.aborted_runs()); });
+    row("runs aborted and repeated", [](const result& r) { return count_text(r.aborted_runs()); });
   }
   row("GPU passes/s" + mark,
       [](const result& r) { return r.work.uses_gpu() ? figure_text(r.gpu_passes_per_s()) : "-"; });

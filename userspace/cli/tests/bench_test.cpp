@@ -212,6 +212,7 @@ class scripted_end final : public bench_end {
     const job& task = jobs.back();
     if (task.work.mode == failing) throw std::runtime_error("as scripted");
     if (completion_errors-- > 0) throw std::runtime_error("Completion with error at client");
+    if (timeouts-- > 0) throw std::runtime_error(std::string("the client ") + still_running);
     end_report report{.counts = {.pages_migrated = 10, .nic_faults = task.counts_nic ? 3 : 0}};
     if (!task.is_server() && bad_clocks-- <= 0) report.time = {.messages = messages, .average = 7};
     return report;
@@ -223,6 +224,7 @@ class scripted_end final : public bench_end {
   std::uint64_t messages = 500;
   int bad_clocks = 0;
   int completion_errors = 0;
+  int timeouts = 0;
 };
 
 results run_between(bench_end& server, bench_end& client, std::vector<workload> workloads) {
@@ -270,6 +272,17 @@ TEST(Runner, ForgivesCompletionErrorsOnlyWhenMigrating) {
   EXPECT_EQ(run_between(server, client, {migrating}).measured.at(0).aborted_runs(), 2U);
   client.completion_errors = 1;
   EXPECT_EQ(run_between(server, client, {direct}).failures.size(), 1U);
+}
+
+TEST(Runner, ForgivesATimeoutOnlyWhenMigratingAndNotForEver) {
+  scripted_end server("a");
+  scripted_end client("a");
+  client.timeouts = 2;
+  EXPECT_EQ(run_between(server, client, {migrating}).measured.at(0).aborted_runs(), 2U);
+  client.timeouts = 1;
+  EXPECT_EQ(run_between(server, client, {direct}).failures.size(), 1U);
+  client.timeouts = 5;
+  EXPECT_EQ(run_between(server, client, {migrating}).failures.size(), 1U);
 }
 
 TEST(Runner, SizesLatencyRunsByATimedOne) {

@@ -9,6 +9,11 @@ namespace hmm_p2p::bench {
 inline constexpr unsigned longest_run_seconds = 3600;
 inline constexpr std::uint64_t most_iterations = 10'000'000;
 
+/// How the message of a failed run begins.
+inline std::string failure_at(bool server, const std::string& problem) {
+  return (server ? "the server " : "the client ") + problem;
+}
+
 /// The devices that this host measures with. Empty names mean the first.
 struct device_choice {
   std::string nic{};

@@ -56,7 +56,7 @@ end_report local_end::finish(std::chrono::seconds patience) {
   const job& task = run->task;
   std::ignore = run->program->wait(patience);
   if (const auto problem = run->program->problem()) {
-    throw std::runtime_error((task.is_server() ? "the server " : "the client ") + *problem);
+    throw std::runtime_error(failure_at(task.is_server(), *problem));
   }
 
   end_report report;

@@ -22,7 +22,7 @@ bool has_failed(const results& so_far, const workload& work) {
 bool lost_race(const workload& work, const std::string& problem) {
   return work.mode == memory_mode::odp_migrate &&
          (mentions_completion_error(problem) ||
-          problem.starts_with(std::string("the client ") + still_running));
+          problem.starts_with(failure_at(/*server=*/false, still_running)));
 }
 
 std::string summary(const workload& work, const sample& run, bool emulated) {

@@ -211,8 +211,7 @@ class scripted_end final : public bench_end {
   end_report finish(std::chrono::seconds /*patience*/) override {
     const job& task = jobs.back();
     if (task.work.mode == failing) throw std::runtime_error("as scripted");
-    if (completion_errors-- > 0) throw std::runtime_error("Completion with error at client");
-    if (timeouts-- > 0) throw std::runtime_error(std::string("the client ") + still_running);
+    if (errors-- > 0) throw std::runtime_error(error_text);
     end_report report{.counts = {.pages_migrated = 10, .nic_faults = task.counts_nic ? 3 : 0}};
     if (!task.is_server() && bad_clocks-- <= 0) report.time = {.messages = messages, .average = 7};
     return report;
@@ -223,8 +222,8 @@ class scripted_end final : public bench_end {
   std::optional<memory_mode> failing;
   std::uint64_t messages = 500;
   int bad_clocks = 0;
-  int completion_errors = 0;
-  int timeouts = 0;
+  int errors = 0;
+  std::string error_text;
 };
 
 results run_between(bench_end& server, bench_end& client, std::vector<workload> workloads) {
@@ -265,24 +264,19 @@ TEST(Runner, RepeatsARunWhoseClockFailed) {
   EXPECT_EQ(client.jobs.size(), 4U);
 }
 
-TEST(Runner, ForgivesCompletionErrorsOnlyWhenMigrating) {
-  scripted_end server("a");
-  scripted_end client("a");
-  client.completion_errors = 2;
-  EXPECT_EQ(run_between(server, client, {migrating}).measured.at(0).aborted_runs(), 2U);
-  client.completion_errors = 1;
-  EXPECT_EQ(run_between(server, client, {direct}).failures.size(), 1U);
-}
-
-TEST(Runner, ForgivesATimeoutOnlyWhenMigratingAndNotForEver) {
-  scripted_end server("a");
-  scripted_end client("a");
-  client.timeouts = 2;
-  EXPECT_EQ(run_between(server, client, {migrating}).measured.at(0).aborted_runs(), 2U);
-  client.timeouts = 1;
-  EXPECT_EQ(run_between(server, client, {direct}).failures.size(), 1U);
-  client.timeouts = 5;
-  EXPECT_EQ(run_between(server, client, {migrating}).failures.size(), 1U);
+TEST(Runner, ForgivesALostRaceOnlyWhenMigratingAndNotForEver) {
+  for (const char* text : {"Completion with error at client", "the client did not end in time"}) {
+    SCOPED_TRACE(text);
+    scripted_end server("a");
+    scripted_end client("a");
+    client.error_text = text;
+    client.errors = 2;
+    EXPECT_EQ(run_between(server, client, {migrating}).measured.at(0).aborted_runs(), 2U);
+    client.errors = 1;
+    EXPECT_EQ(run_between(server, client, {direct}).failures.size(), 1U);
+    client.errors = 5;
+    EXPECT_EQ(run_between(server, client, {migrating}).failures.size(), 1U);
+  }
 }
 
 TEST(Runner, SizesLatencyRunsByATimedOne) {

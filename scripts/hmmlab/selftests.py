@@ -16,10 +16,13 @@ make -C /repo/selftests "$1" KDIR=/src OUTPUT=/out CC="ccache gcc"
 make -s -C /repo/selftests --no-print-directory KDIR=/src OUTPUT=/out COLLECTION=hmm_p2p \\
     emit_tests | cut -d: -f2 >/out/programs
 """
+# The harness's time limits suit hardware. An emulated guest on a busy host gets ten times as long.
 _BUILD_HMM_TESTS = """
 cd /src/tools/testing/selftests
+sed 's/t->timeout \\* 1000/& * 10/' kselftest_harness.h >/tmp/kselftest_harness.h
+grep -qF '1000 * 10' /tmp/kselftest_harness.h || { echo "found no time limit to extend"; exit 1; }
 for name in hmm-tests vm_util hugepage_settings; do
-    ccache gcc -O1 -D_GNU_SOURCE= -I. -I/src -isystem /src/tools/include/uapi \\
+    ccache gcc -O1 -D_GNU_SOURCE= -I/tmp -I. -I/src -isystem /src/tools/include/uapi \\
         -c "mm/$name.c" -o "/tmp/$name.o"
 done
 gcc /tmp/*.o -lpthread -lm -o /out/hmm-tests

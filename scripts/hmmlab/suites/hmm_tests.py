@@ -17,7 +17,7 @@ _SKIPS = ("*device_coherent*", "*.hmm_gup_test")
 
 def run(context: Context) -> list[Result]:
     done = context.guest(bash("modprobe test_hmm; exec /opt/hmm-tests/hmm-tests"),
-                         parts=frozenset(),
+                         parts=frozenset(), timeout_s=1800,
                          directories={"/opt/hmm-tests": selftests.hmm_tests(context.kernel)})
     results = with_status(parsers.ktap(done.output), done.status, done.output)
     return at_least(expect_skips(results, *_SKIPS), PASSES)

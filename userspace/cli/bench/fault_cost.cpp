@@ -3,6 +3,7 @@
 
 #include "bench/host_probe.hpp"
 #include "bench/kernel_usage.hpp"
+#include "bench/statistics.hpp"
 #include "bench/text.hpp"
 
 #include <hmm_p2p/nic_model.hpp>
@@ -94,10 +95,13 @@ fault_cost measure_once(loopback_writer& writer, const fault_case& wanted, gpu* 
 
 fault_cost summarise(const std::vector<fault_cost>& rounds) {
   fault_cost summary = rounds.front();
+  for (const auto time :
+       {&fault_cost::fault_ns, &fault_cost::register_ns, &fault_cost::deregister_ns}) {
+    std::vector<double> times(rounds.size());
+    std::ranges::transform(rounds, times.begin(), time);
+    summary.*time = median(times);
+  }
   for (const fault_cost& round : rounds) {
-    summary.fault_ns = std::min(summary.fault_ns, round.fault_ns);
-    summary.register_ns = std::min(summary.register_ns, round.register_ns);
-    summary.deregister_ns = std::min(summary.deregister_ns, round.deregister_ns);
     summary.kernel_bytes = std::max(summary.kernel_bytes, round.kernel_bytes);
     summary.first_pass_faults = std::max(summary.first_pass_faults, round.first_pass_faults);
     summary.second_pass_faults = std::max(summary.second_pass_faults, round.second_pass_faults);
@@ -152,7 +156,7 @@ std::string fault_costs_to_table(const fault_costs& all) {
   }
   const char* state = !all.odp_p2p ? "absent" : *all.odp_p2p ? "on" : "off";
   return "Linux " + all.host.kernel + ", odp_p2p " + state + "\n" + align(rows) + "CPU time" +
-         (all.host.emulated ? " (emulated)" : "") + ", least of " + std::to_string(all.rounds) +
+         (all.host.emulated ? " (emulated)" : "") + ", median of " + std::to_string(all.rounds) +
          " rounds. Under QEMU's -icount shift=0, 1 ns is 1 instruction.\n";
 }
 

@@ -15,8 +15,8 @@ struct fault_case {
   std::uint64_t bytes = 0;
 };
 
-/// Times are the least over rounds, since timer ticks and unrelated work only add to them. The
-/// rest is from the worst round.
+/// Times are medians over rounds, since a single round can be dearer or cheaper than the usual one.
+/// The rest is from the worst round.
 struct fault_cost {
   fault_case measured{};
   double fault_ns = 0;       ///< of kernel threads, during the first pass

@@ -49,10 +49,11 @@ MAIN = Recipe(
      f"python3 -m compileall -q {RDMA_CORE_TESTS}"),
 )
 
+# From version 22, clang-tidy skips system headers and takes about half the time.
 CHECKS = Recipe(
     "checks-sysroot",
     (*_BUILD_PACKAGES,
-     *"""clang-format clang-tidy flake8 mypy shellcheck sparse perl python3-ply python3-git
+     *"""clang-format clang-tidy-22 flake8 mypy shellcheck sparse perl python3-ply python3-git
          gcc-aarch64-linux-gnu""".split()),
 )
 

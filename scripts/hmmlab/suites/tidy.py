@@ -25,7 +25,7 @@ _RUN_EACH = """
 jobs=$1; shift
 printf '%s\\0' "$@" | xargs -0 -n2 -P"$jobs" sh -c '
     echo "$1"
-    if clang-tidy --quiet -p /build "$1" >"/logs/$0" 2>&1
+    if clang-tidy-22 --quiet -p /build "$1" >"/logs/$0" 2>&1
     then touch "/passed/$0"; fi'
 """
 

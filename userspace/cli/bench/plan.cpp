@@ -58,7 +58,7 @@ preset_plan find_preset(const std::string& name) {
 }
 
 template <typename T>
-const std::vector<T>& axis(const std::vector<T>& chosen, const std::vector<T>& preset) {
+std::vector<T> axis(const std::vector<T>& chosen, const std::vector<T>& preset) {
   return chosen.empty() ? preset : chosen;
 }
 

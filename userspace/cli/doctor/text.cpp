@@ -105,7 +105,10 @@ std::string size_text(std::uint64_t bytes) {
   constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   auto amount = static_cast<double>(bytes);
   std::size_t unit = 0;
-  for (; amount >= 1024; amount /= 1024) ++unit;
+  while (amount >= 1024) {
+    amount /= 1024;
+    ++unit;
+  }
   std::array<char, 32> text{};
   std::snprintf(text.data(), text.size(), amount < 100 ? "%.3g %s" : "%.0f %s", amount,
                 units.at(unit));

@@ -2,7 +2,8 @@
 """What NIC faults cost in guest instructions: GPU against RAM, patched against stock, by size."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import median
 
 from ..errors import LabError
 from ..machine import MIB, Machine
@@ -16,6 +17,8 @@ GPU_OVER_RAM = 1.25
 PATCHED_OVER_STOCK = 1.05
 OVER_LINEAR = 1.10
 SMALL, LARGE = 64 * MIB, 640 * MIB
+# The cost of a small fault differs between boots by about as much as its limit allows.
+BOOTS = 5
 
 # By memory, folios and bytes.
 Costs = Mapping[tuple[str, str, int], Mapping[str, float]]
@@ -40,22 +43,35 @@ def _life(cost: Mapping[str, float]) -> float:
     return cost["register_ns"] + cost["fault_ns"] + cost["deregister_ns"]
 
 
+def _compare(name: str, values: Sequence[float], bases: Sequence[float], limit: float) -> Result:
+    """Judges the medians over boots, and shows how far single boots differ."""
+    ratios = [value / base for value, base in zip(values, bases, strict=True)]
+    return _at_most(f"{name} (boots {min(ratios):.3f} to {max(ratios):.3f})",
+                    median(values), median(bases), limit)
+
+
 def _first_fault(context: Context) -> Iterator[Result]:
     sizes, rounds = "4K,64K,2M", 25
-    patched = _measure(context, "absent,ram,gpu", sizes, rounds)
-    stock = _measure(context.on("stock"), "absent,ram", sizes, rounds)
-    for (memory, folios, size), cost in patched.items():
+    patched, stock = [], []
+    for _ in range(BOOTS):
+        patched.append(_measure(context, "absent,ram,gpu", sizes, rounds))
+        stock.append(_measure(context.on("stock"), "absent,ram", sizes, rounds))
+    for key in patched[0]:
+        memory, folios, size = key
         case = f"{size >> 10} KiB in {folios} folios"
+        faults = [boot[key]["fault_ns"] for boot in patched]
         if memory == "gpu":
-            yield verdict(f"{case} stay on the GPU", cost["pages_on_gpu"] == size >> 12)
-            yield _at_most(f"fault on {case}, GPU / RAM", cost["fault_ns"],
-                           patched["ram", folios, size]["fault_ns"], GPU_OVER_RAM)
+            yield verdict(f"{case} stay on the GPU",
+                          all(boot[key]["pages_on_gpu"] == size >> 12 for boot in patched))
+            yield _compare(f"fault on {case}, GPU / RAM", faults,
+                           [boot["ram", folios, size]["fault_ns"] for boot in patched],
+                           GPU_OVER_RAM)
         else:
-            before = stock[memory, folios, size]
-            yield _at_most(f"fault on {case} ({memory}), patched / stock", cost["fault_ns"],
-                           before["fault_ns"], PATCHED_OVER_STOCK)
-            yield _at_most(f"region's life on {case} ({memory}), patched / stock", _life(cost),
-                           _life(before), PATCHED_OVER_STOCK)
+            yield _compare(f"fault on {case} ({memory}), patched / stock", faults,
+                           [boot[key]["fault_ns"] for boot in stock], PATCHED_OVER_STOCK)
+            yield _compare(f"region's life on {case} ({memory}), patched / stock",
+                           [_life(boot[key]) for boot in patched],
+                           [_life(boot[key]) for boot in stock], PATCHED_OVER_STOCK)
 
 
 def _used_bytes(cost: Mapping[str, float]) -> float:

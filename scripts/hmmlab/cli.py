@@ -8,12 +8,12 @@ import sys
 from collections.abc import Sequence
 from types import FrameType
 
+from .builds.lab import Lab
 from .commands import apply, demo, edit, export, format, test, vm
-from .errors import LabError
-from .lab import Lab
-from .progress import say
-from .settings import Settings
-from .vm import GuestFailure
+from .host.settings import Settings
+from .support.errors import LabError
+from .support.progress import say
+from .vm.boot import GuestFailure
 
 COMMANDS = {"demo": demo, "test": test, "vm": vm, "apply": apply, "edit": edit, "export": export,
             "format": format}

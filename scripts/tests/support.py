@@ -4,9 +4,9 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from hmmlab.files import File, read_files, write_files
-from hmmlab.git import Git
-from hmmlab.series import Series
+from hmmlab.series.patches import Series
+from hmmlab.support.files import File, read_files, write_files
+from hmmlab.support.git import Git
 
 MAKEFILE = "VERSION = 7\nPATCHLEVEL = 3\nSUBLEVEL = 8\nEXTRAVERSION =\n"
 KERNEL = {"Makefile": MAKEFILE, "mm/a.c": "a\n", "mm/b.c": "b\n"}

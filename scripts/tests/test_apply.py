@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 from unittest import mock
 
-from hmmlab import apply
-from hmmlab.errors import LabError
-from hmmlab.git import Git
-from hmmlab.series import Patch
+from hmmlab.series import applying
+from hmmlab.series.patches import Patch
+from hmmlab.support.errors import LabError
+from hmmlab.support.git import Git
 
 from .support import KERNEL, MAKEFILE, InDirectory, commit, texts, write
 
@@ -17,8 +17,8 @@ class Apply(InDirectory):
         self.patches = self.series()
 
     def apply(self, tree):
-        apply.require_fit(self.patches, tree)
-        apply.apply_series(self.patches, tree)
+        applying.require_fit(self.patches, tree)
+        applying.apply_series(self.patches, tree)
 
     def assert_refused(self, tree, cause):
         before = texts(tree)
@@ -40,7 +40,7 @@ class Apply(InDirectory):
 
     def test_partly_patched_tree_is_named(self):
         tree = self.kernel()
-        apply.apply_series(self.patches.first(1), tree)
+        applying.apply_series(self.patches.first(1), tree)
         self.assert_refused(tree, "the first 1 of the 2 patches")
 
     def test_misfit_names_the_patch_and_the_version(self):
@@ -74,14 +74,14 @@ class Apply(InDirectory):
 
     def test_failed_write_is_rolled_back(self):
         tree = self.kernel()
-        real = apply.write_files
+        real = applying.write_files
 
         def write_then_fail(root, files):
             real(root, files)
             if files["new/c.c"]:
                 raise OSError("disk full")
 
-        with mock.patch.object(apply, "write_files", write_then_fail), self.assertRaises(OSError):
+        with mock.patch.object(applying, "write_files", write_then_fail), self.assertRaises(OSError):
             self.apply(tree)
         self.assertEqual(texts(tree), KERNEL)
         self.assertFalse((tree / "new").exists())

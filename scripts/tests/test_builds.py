@@ -3,17 +3,17 @@ import os
 from contextlib import redirect_stderr, suppress
 from io import StringIO
 
-from hmmlab import kconfig
-from hmmlab.base import kernel_base
-from hmmlab.compile_check import affected_sources, new_diagnostics
-from hmmlab.errors import LabError
-from hmmlab.files import File, mirror_files
-from hmmlab.kbuild import interruptible
-from hmmlab.lab import Lab
-from hmmlab.mutation import Mutant, load
-from hmmlab.settings import Settings
+from hmmlab.builds import kconfig
+from hmmlab.builds.base import kernel_base
+from hmmlab.builds.compile_check import affected_sources, new_diagnostics
+from hmmlab.builds.kbuild import interruptible
+from hmmlab.builds.lab import Lab
+from hmmlab.builds.mutation import Mutant, load
+from hmmlab.builds.tree import changed_tree
+from hmmlab.host.settings import Settings
 from hmmlab.suites.tidy import included_files
-from hmmlab.tree import changed_tree
+from hmmlab.support.errors import LabError
+from hmmlab.support.files import File, mirror_files
 
 from .support import KERNEL, InDirectory, texts, write
 

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stderr
 from io import StringIO
 
-from hmmlab.cache import Cache
-from hmmlab.settings import PACKAGE
+from hmmlab.host.cache import Cache
+from hmmlab.host.settings import PACKAGE
 
 from .support import InDirectory, texts, write
 
@@ -19,7 +19,8 @@ def fill(out):
 
 class Products(InDirectory):
     def in_other_process(self, code):
-        prelude = f"import os, pathlib, hmmlab.cache as m; cache = m.Cache(pathlib.{self.top!r})\n"
+        prelude = f"import os, pathlib, hmmlab.host.cache as m\n" \
+                  f"cache = m.Cache(pathlib.{self.top!r})\n"
         subprocess.run([sys.executable, "-c", prelude + code], cwd=PACKAGE.parent)
 
     def test_rivals_build_once(self):

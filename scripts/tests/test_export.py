@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-from hmmlab.errors import LabError
-from hmmlab.export import export
-from hmmlab.series import COVER_LETTER, Series
-from hmmlab.worktree import WorkTree
+from hmmlab.series.export import export
+from hmmlab.series.patches import COVER_LETTER, Series
+from hmmlab.series.worktree import WorkTree
+from hmmlab.support.errors import LabError
 
 from .support import InDirectory, commit, texts, write
 

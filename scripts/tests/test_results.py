@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 import unittest
 
-from hmmlab import parsers
-from hmmlab.results import (Outcome, Result, at_least, expect_skips, fail_unexpected_skips,
-                            summary, with_status)
+from hmmlab.testing import parsers
+from hmmlab.testing.results import (Outcome, Result, at_least, expect_skips, fail_unexpected_skips,
+                                    summary, with_status)
 
 PASS = Result("good", Outcome.PASSED)
 

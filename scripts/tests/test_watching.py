@@ -6,13 +6,13 @@ from contextlib import redirect_stderr, suppress
 from io import StringIO
 
 from hmmlab.cli import make_parser
-from hmmlab.clock import FairClock
-from hmmlab.console import find_trouble
-from hmmlab.errors import LabError
-from hmmlab.job import Job, JobDirectory
-from hmmlab.nic import Nic
-from hmmlab.pool import side_by_side
-from hmmlab.process import capture, spawn
+from hmmlab.support.clock import FairClock
+from hmmlab.support.errors import LabError
+from hmmlab.support.pool import side_by_side
+from hmmlab.support.process import capture, spawn
+from hmmlab.vm.console import find_trouble
+from hmmlab.vm.job import Job, JobDirectory
+from hmmlab.vm.nic import Nic
 
 from .support import InDirectory, is_running, write
 

@@ -4,12 +4,12 @@
 import argparse
 from pathlib import Path
 
-from ..apply import apply_series, require_fit
-from ..base import kernel_version
-from ..errors import LabError
-from ..git import is_work_tree
-from ..intree import with_tests
-from ..lab import Lab
+from ..builds.lab import Lab
+from ..series.applying import apply_series, require_fit
+from ..series.intree import with_tests
+from ..series.release import kernel_version
+from ..support.errors import LabError
+from ..support.git import is_work_tree
 
 HELP = "apply the series to a kernel tree: as commits if it is a git work tree"
 

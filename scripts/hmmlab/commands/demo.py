@@ -4,14 +4,14 @@
 import argparse
 import sys
 
-from ..base import kernel_base
-from ..image import build_image
-from ..job import Job, sink
-from ..kernel import kernel
-from ..lab import Lab
-from ..machine import Machine
-from ..progress import say
-from ..vm import run_guest
+from ..builds.base import kernel_base
+from ..builds.image import build_image
+from ..builds.kernel import kernel
+from ..builds.lab import Lab
+from ..support.progress import say
+from ..vm.boot import run_guest
+from ..vm.job import Job, sink
+from ..vm.machine import Machine
 
 HELP = "set up, build, boot, and compare ib_write_bw with and without the series' direct path"
 TIMEOUT_S = 600

@@ -4,10 +4,10 @@
 import argparse
 from pathlib import Path
 
-from ..base import kernel_base
-from ..errors import LabError
-from ..lab import Lab
-from ..worktree import WorkTree, default_path
+from ..builds.base import kernel_base
+from ..builds.lab import Lab
+from ..series.worktree import WorkTree, default_path
+from ..support.errors import LabError
 
 HELP = "make or update a kernel work tree with the series as commits, and print its path"
 

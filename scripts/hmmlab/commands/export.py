@@ -4,9 +4,9 @@
 import argparse
 from pathlib import Path
 
-from ..export import export
-from ..lab import Lab
-from ..worktree import WorkTree, default_path
+from ..builds.lab import Lab
+from ..series.export import export
+from ..series.worktree import WorkTree, default_path
 
 HELP = "write the commits of a kernel work tree back into patches/"
 

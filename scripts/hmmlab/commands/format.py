@@ -4,10 +4,10 @@
 import argparse
 from pathlib import Path
 
-from ..errors import LabError
-from ..lab import Lab
-from ..process import check
+from ..builds.lab import Lab
 from ..suites.lint import cpp_files
+from ..support.errors import LabError
+from ..support.process import check
 
 HELP = "format the C++ sources with the clang-format that `lab test lint` uses"
 

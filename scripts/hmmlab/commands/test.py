@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from ..base import kernel_base
-from ..errors import LabError
-from ..lab import Lab
-from ..pool import side_by_side
-from ..progress import Step, clear_line
-from ..results import Outcome, Result, count, fail_unexpected_skips, summary
-from ..testing import Check, Context, all_suites, select
+from ..builds.base import kernel_base
+from ..builds.lab import Lab
+from ..support.errors import LabError
+from ..support.pool import side_by_side
+from ..support.progress import Step, clear_line
+from ..testing.results import Outcome, Result, count, fail_unexpected_skips, summary
+from ..testing.suite import Check, Context, all_suites, select
 
 HELP = "run the default suites, or those named"
 # Checks of the default suites run side by side: a guest seldom keeps two CPUs busy.

@@ -7,13 +7,13 @@ import re
 import sys
 from pathlib import Path
 
-from ..errors import LabError
-from ..image import ALL_PARTS, build_image
-from ..job import Job, sink
-from ..kernel import VARIANTS, kernel
-from ..lab import Lab
-from ..machine import FAULT_SCHEMES, TOPOLOGIES, Machine
-from ..pair import run_guests
+from ..builds.image import ALL_PARTS, build_image
+from ..builds.kernel import VARIANTS, kernel
+from ..builds.lab import Lab
+from ..support.errors import LabError
+from ..vm.job import Job, sink
+from ..vm.machine import FAULT_SCHEMES, TOPOLOGIES, Machine
+from ..vm.pair import run_guests
 
 HELP = "boot a guest, for a shell or for one command"
 SMALLEST_MEMORY_MIB = 256

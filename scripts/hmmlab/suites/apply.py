@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from .. import parsers
-from ..base import kernel_base
-from ..errors import LabError
-from ..files import File, read_files, write_files
-from ..git import Git
-from ..intree import DRIVER, TESTS, with_tests
-from ..lab import Lab
-from ..process import capture, check
-from ..results import Outcome, Result, count, last_lines, verdict
-from ..testing import Check, Context
+from ..builds.base import kernel_base
+from ..builds.lab import Lab
+from ..series.intree import DRIVER, TESTS, with_tests
+from ..support.errors import LabError
+from ..support.files import File, read_files, write_files
+from ..support.git import Git
+from ..support.process import capture, check
+from ..testing import parsers
+from ..testing.results import Outcome, Result, count, last_lines, verdict
+from ..testing.suite import Check, Context
 
 DEFAULT = True
 ORDER = 30

@@ -5,10 +5,10 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
-from ..errors import LabError
-from ..machine import MIB, Machine
-from ..results import Result, last_lines, verdict
-from ..testing import Check, Context
+from ..support.errors import LabError
+from ..testing.results import Result, last_lines, verdict
+from ..testing.suite import Check, Context
+from ..vm.machine import MIB, Machine
 
 DEFAULT = False
 ORDER = 130

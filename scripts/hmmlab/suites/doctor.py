@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from ..machine import Machine
-from ..results import Result, last_lines, verdict
-from ..testing import Check, Context, bash
+from ..testing.results import Result, last_lines, verdict
+from ..testing.suite import Check, Context, bash
+from ..vm.machine import Machine
 
 DEFAULT = True
 ORDER = 80

@@ -7,10 +7,10 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
-from ..machine import Machine
-from ..results import Result, last_lines, verdict
-from ..streams import PARTS, compare
-from ..testing import Check, Context, bash
+from ..testing.results import Result, last_lines, verdict
+from ..testing.streams import PARTS, compare
+from ..testing.suite import Check, Context, bash
+from ..vm.machine import Machine
 
 DEFAULT = True
 ORDER = 76

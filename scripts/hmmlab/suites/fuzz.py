@@ -4,12 +4,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from .. import parsers
-from ..process import capture, run_step
-from ..results import Result, verdict, with_status
-from ..sandbox import Sandbox
-from ..testing import Check, Context
-from ..userspace import Userspace
+from ..builds.userspace import Userspace
+from ..host.sandbox import Sandbox
+from ..support.process import capture, run_step
+from ..testing import parsers
+from ..testing.results import Result, verdict, with_status
+from ..testing.suite import Check, Context
 
 DEFAULT = False
 ORDER = 120

@@ -4,14 +4,14 @@
 from collections.abc import Iterator
 from functools import partial
 
-from .. import sysroot
-from ..files import mirror_files
-from ..lab import Lab
-from ..process import run_step
-from ..results import Result
-from ..sandbox import Sandbox
-from ..testing import Check, Context, succeeds
-from ..userspace import source_files
+from ..builds.lab import Lab
+from ..builds.userspace import source_files
+from ..host import sysroot
+from ..host.sandbox import Sandbox
+from ..support.files import mirror_files
+from ..support.process import run_step
+from ..testing.results import Result
+from ..testing.suite import Check, Context, succeeds
 
 DEFAULT = False
 ORDER = 190

@@ -4,9 +4,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from .. import parsers, selftests
-from ..results import Result, at_least, expect_skips, with_status
-from ..testing import Check, Context, bash
+from ..builds import selftests
+from ..testing import parsers
+from ..testing.results import Result, at_least, expect_skips, with_status
+from ..testing.suite import Check, Context, bash
 
 DEFAULT = True
 ORDER = 50

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from ..base import kernel_base
-from ..process import run_step
-from ..results import Result, last_lines, verdict
-from ..testing import Check, Context, bash, succeeds
+from ..builds.base import kernel_base
+from ..support.process import run_step
+from ..testing.results import Result, last_lines, verdict
+from ..testing.suite import Check, Context, bash, succeeds
 
 DEFAULT = False
 ORDER = 117

@@ -4,10 +4,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from .. import parsers
-from ..machine import Machine
-from ..results import Result, expect_skips, with_status
-from ..testing import Check, Context, bash
+from ..testing import parsers
+from ..testing.results import Result, expect_skips, with_status
+from ..testing.suite import Check, Context, bash
+from ..vm.machine import Machine
 
 DEFAULT = True
 ORDER = 40

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from ..base import kernel_base
-from ..errors import LabError
-from ..files import digest, read_files
-from ..kernel import TESTGPU, kernel
-from ..lab import Lab
-from ..process import capture
-from ..progress import report
-from ..results import Result, verdict
-from ..sandbox import Sandbox
-from ..selftests import SELFTESTS
-from ..testing import Check, Context, succeeds
+from ..builds.base import kernel_base
+from ..builds.kernel import kernel
+from ..builds.lab import Lab
+from ..host.sandbox import Sandbox
+from ..host.settings import SELFTESTS, TESTGPU
+from ..support.errors import LabError
+from ..support.files import digest, read_files
+from ..support.process import capture
+from ..support.progress import report
+from ..testing.results import Result, verdict
+from ..testing.suite import Check, Context, succeeds
 
 DEFAULT = True
 ORDER = 10

@@ -4,10 +4,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from .. import parsers
-from ..machine import TOPOLOGIES, Machine
-from ..results import Result, expect_skips, with_status
-from ..testing import Check, Context
+from ..testing import parsers
+from ..testing.results import Result, expect_skips, with_status
+from ..testing.suite import Check, Context
+from ..vm.machine import TOPOLOGIES, Machine
 
 DEFAULT = True
 ORDER = 70

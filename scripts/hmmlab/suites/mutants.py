@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from .. import mutation
-from ..errors import LabError
-from ..mutation import Mutant
-from ..results import Outcome, Result
-from ..testing import Check, Context, select
-from ..vm import GuestFailure
+from ..builds import mutation
+from ..builds.mutation import Mutant
+from ..support.errors import LabError
+from ..testing.results import Outcome, Result
+from ..testing.suite import Check, Context, select
+from ..vm.boot import GuestFailure
 
 DEFAULT = False
 ORDER = 200

@@ -4,11 +4,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
-from .. import parsers
-from ..errors import LabError
-from ..results import Outcome, Result
-from ..sysroot import RDMA_CORE_TESTS
-from ..testing import Check, Context, bash
+from ..host.sysroot import RDMA_CORE_TESTS
+from ..support.errors import LabError
+from ..testing import parsers
+from ..testing.results import Outcome, Result
+from ..testing.suite import Check, Context, bash
 
 DEFAULT = False
 ORDER = 130

@@ -7,15 +7,15 @@ Only the touched objects are compiled. The test driver is checked as a last patc
 from collections.abc import Iterator
 from functools import partial
 
-from .. import kconfig
-from ..base import kernel_base
-from ..compile_check import Compiler, Target, affected_sources
-from ..intree import with_tests
-from ..lab import Lab
-from ..progress import report
-from ..results import Result, verdict
-from ..series import Series
-from ..testing import Check, Context
+from ..builds import kconfig
+from ..builds.base import kernel_base
+from ..builds.compile_check import Compiler, Target, affected_sources
+from ..builds.lab import Lab
+from ..series.intree import with_tests
+from ..series.patches import Series
+from ..support.progress import report
+from ..testing.results import Result, verdict
+from ..testing.suite import Check, Context
 
 DEFAULT = False
 ORDER = 100

@@ -4,8 +4,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ..machine import Machine
-from ..testing import Check, Context
+from ..testing.suite import Check, Context
+from ..vm.machine import Machine
 from . import stress
 
 DEFAULT = False

@@ -4,9 +4,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from .. import parsers
-from ..results import Outcome, Result, matches, verdict
-from ..testing import Check, Context
+from ..testing import parsers
+from ..testing.results import Outcome, Result, matches, verdict
+from ..testing.suite import Check, Context
 from . import doctor
 
 DEFAULT = False

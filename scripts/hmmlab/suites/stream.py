@@ -4,9 +4,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ..machine import Machine
-from ..streams import Expected, Scenario, run_scenarios
-from ..testing import Check, Context
+from ..testing.streams import Expected, Scenario, run_scenarios
+from ..testing.suite import Check, Context
+from ..vm.machine import Machine
 
 DEFAULT = True
 ORDER = 75

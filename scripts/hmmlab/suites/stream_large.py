@@ -4,10 +4,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ..machine import MIB, Machine
-from ..streams import run_scenarios
-from ..testing import Check, Context
-from .stream import FRAME_SIZE, FRAMES, TRANSPORTS, whole
+from ..testing.streams import run_scenarios
+from ..testing.suite import Check, Context
+from ..vm.machine import MIB, Machine
+from .stream import FRAMES, FRAME_SIZE, TRANSPORTS, whole
 
 DEFAULT = False
 ORDER = 115

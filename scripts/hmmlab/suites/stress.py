@@ -4,9 +4,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ..machine import Machine
-from ..results import Outcome, Result, last_lines
-from ..testing import Check, Context
+from ..testing.results import Outcome, Result, last_lines
+from ..testing.suite import Check, Context
+from ..vm.machine import Machine
 
 DEFAULT = True
 ORDER = 75

@@ -4,11 +4,11 @@
 from collections.abc import Iterator
 from functools import partial
 
-from .. import parsers
-from ..machine import Machine
-from ..results import Result, at_least, expect_skips, with_status
-from ..sysroot import RDMA_CORE_TESTS
-from ..testing import Check, Context, bash
+from ..host.sysroot import RDMA_CORE_TESTS
+from ..testing import parsers
+from ..testing.results import Result, at_least, expect_skips, with_status
+from ..testing.suite import Check, Context, bash
+from ..vm.machine import Machine
 
 DEFAULT = True
 ORDER = 60

@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ..base import kernel_base
-from ..files import File, digest, digest_files, read_files
-from ..lab import Lab
-from ..process import run_step, tail
-from ..results import Result, verdict
-from ..testing import Check, Context
-from ..userspace import Userspace
+from ..builds.base import kernel_base
+from ..builds.lab import Lab
+from ..builds.userspace import Userspace
+from ..support.files import File, digest, digest_files, read_files
+from ..support.process import run_step, tail
+from ..testing.results import Result, verdict
+from ..testing.suite import Check, Context
 
 DEFAULT = False
 ORDER = 110

@@ -4,9 +4,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from .. import parsers
-from ..results import Result, with_status
-from ..testing import Check, Context, bash
+from ..testing import parsers
+from ..testing.results import Result, with_status
+from ..testing.suite import Check, Context, bash
 
 DEFAULT = True
 ORDER = 75

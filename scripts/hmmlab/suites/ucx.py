@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from ..machine import MIB, Machine
-from ..results import Result, last_lines, verdict
-from ..streams import PARTS
-from ..testing import Check, Context, bash
+from ..testing.results import Result, last_lines, verdict
+from ..testing.streams import PARTS
+from ..testing.suite import Check, Context, bash
+from ..vm.machine import MIB, Machine
 
 DEFAULT = False
 ORDER = 116

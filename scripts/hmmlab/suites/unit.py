@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from .. import parsers
-from ..process import capture, check
-from ..progress import report
-from ..results import Result, last_lines, verdict, with_status
-from ..testing import Check, Context
-from ..userspace import Userspace
+from ..builds.userspace import Userspace
+from ..support.process import capture, check
+from ..support.progress import report
+from ..testing import parsers
+from ..testing.results import Result, last_lines, verdict, with_status
+from ..testing.suite import Check, Context
 
 DEFAULT = True
 ORDER = 20

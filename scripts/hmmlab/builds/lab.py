@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What every build step needs: the settings, the cache and the sysroots."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from ..host import sysroot
+from ..host.cache import Cache
+from ..host.sandbox import Sandbox
+from ..host.settings import Settings
+from ..series.patches import Series
+from ..support.files import File, read_files
+
+
+class Lab:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.cache = Cache(settings.cache)
+        self._sources: dict[str, dict[str, File]] = {}
+
+    @cached_property
+    def sysroot(self) -> Path:
+        return sysroot.ensure(self.cache, sysroot.MAIN, self.settings.mirror)
+
+    @cached_property
+    def checks_sysroot(self) -> Path:
+        return sysroot.ensure(self.cache, sysroot.CHECKS, self.settings.mirror)
+
+    @cached_property
+    def series(self) -> Series:
+        return Series.load(self.settings.patches)
+
+    def sources(self, directory: str) -> Mapping[str, File]:
+        """A directory of the repository as it first was, so that one run tests one version."""
+        if directory not in self._sources:
+            self._sources[directory] = read_files(self.settings.repository, directory)
+        return self._sources[directory]
+
+    @property
+    def jobs(self) -> str:
+        return f"-j{self.settings.jobs}"
+
+    def builder(self, readable: Mapping[str, Path], writable: Mapping[str, Path], *,
+                directory: str = "/tmp", checks: bool = False) -> Sandbox:
+        """A sandbox with compilers and ccache, and with the linters if checks is set."""
+        return Sandbox(self.checks_sysroot if checks else self.sysroot, readable,
+                       {"/ccache": self.cache.ccache, **writable}, directory)

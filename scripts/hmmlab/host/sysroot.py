@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Debian trees that hold the compilers, QEMU and the guest's user space."""
+
+import getpass
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..support.errors import LabError
+from ..support.files import digest
+from ..support.process import Command, run_step
+from . import packages
+from .cache import Cache
+
+SUITE = "trixie"
+BACKPORTS = f"{SUITE}-backports"
+RDMA_CORE_TESTS = "/usr/share/doc/rdma-core/tests"
+
+_BUILD_PACKAGES = """
+    gcc g++ make cmake ninja-build ccache pkgconf git xz-utils bc bison flex kmod python3
+    libelf-dev libssl-dev libibverbs-dev libcli11-dev nlohmann-json3-dev libgtest-dev libgmock-dev
+    libhwloc-dev libpci-dev libpcap-dev libnuma-dev libopenmpi-dev libucx-dev
+""".split()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    packages: tuple[str, ...]
+    # Shell commands, run inside the finished tree.
+    finish: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return digest(SUITE, *sorted(self.packages), *self.finish)
+
+
+MAIN = Recipe(
+    "sysroot",
+    (*_BUILD_PACKAGES,
+     *(f"{name}/{BACKPORTS}"
+       for name in ("qemu-system-x86", "qemu-system-common", "qemu-system-data", "seabios")),
+     *"""rdma-core ibverbs-utils ibverbs-providers python3-pyverbs perftest ucx-utils openmpi-bin
+         iproute2 procps pciutils mount util-linux strace ca-certificates""".split()),
+    ("mkdir -p /usr/lib/modules",
+     "echo 127.0.0.1 localhost lab >/etc/hosts",
+     f"gunzip -r {RDMA_CORE_TESTS}",
+     f"python3 -m compileall -q {RDMA_CORE_TESTS}"),
+)
+
+# From version 22, clang-tidy skips system headers and takes about half the time.
+CHECKS = Recipe(
+    "checks-sysroot",
+    (*_BUILD_PACKAGES,
+     *"""clang-format clang-tidy-22 flake8 mypy shellcheck sparse perl python3-ply python3-git
+         gcc-aarch64-linux-gnu""".split()),
+)
+
+# Keeps the first source, whichever mirror mmdebstrap chose, and adds that mirror's backports.
+_ADD_BACKPORTS = f"""sed -i -n '1{{p;s/ {SUITE} / {BACKPORTS} /p}}' "$1/etc/apt/sources.list" """
+
+# Passes the signal that the lab's death causes on to all of mmdebstrap's processes.
+_SUPERVISED = """
+trap 'trap "" TERM; kill 0; wait; exit 143' TERM
+target=$1; shift
+{} &
+wait $!
+"""
+# An unprivileged mmdebstrap writes files that its user does not own, so its tree comes as a tar.
+_AS_ROOT = '"$@"'
+_AS_USER = '"$@" | tar -x -C "$target" --no-same-owner --exclude="./dev/*"'
+
+
+def ensure(cache: Cache, recipe: Recipe, mirror: str | None) -> Path:
+    packages.ensure_packages()
+    return cache.product(recipe.name, recipe.key,
+                         lambda target: _bootstrap(cache, recipe, mirror, target), keep=2)
+
+
+def _bootstrap(cache: Cache, recipe: Recipe, mirror: str | None, target: Path) -> None:
+    if mirror and not re.fullmatch(r"\w[\w+]*:/\S+", mirror):
+        raise LabError(f"the mirror must be the URL of a Debian archive, not {mirror!r}")
+    _require_subordinate_ids()
+    hooks = [f"--customize-hook=chroot \"$1\" sh -c '{command}'" for command in recipe.finish]
+    command: Command = [
+        "mmdebstrap", "--mode=unshare", "--variant=apt", "--architectures=amd64", "--verbose",
+        "--dpkgopt=force-unsafe-io", f"--include={','.join(recipe.packages)}",
+        f"--setup-hook={_ADD_BACKPORTS}", *hooks,
+        *(f"--aptopt={option}" for option in packages.apt_options()),
+        SUITE, target if packages.is_root() else "-", *([mirror] if mirror else [])]
+    script = _SUPERVISED.format(_AS_ROOT if packages.is_root() else _AS_USER)
+    run_step(f"making the Debian {SUITE} {recipe.name}",
+             ["setpriv", "--pdeathsig=TERM", "bash", "-o", "pipefail", "-c", script, "bootstrap",
+              target, *command],
+             cache.log(recipe.name))
+
+
+def _require_subordinate_ids() -> None:
+    if packages.is_root():
+        return
+    user = getpass.getuser()
+    table = Path("/etc/subuid")
+    lines = table.read_text().splitlines() if table.exists() else []
+    if not any(line.split(":")[0] in (user, str(os.getuid())) for line in lines):
+        raise LabError(f"mmdebstrap needs subordinate ids for {user}; add them with: sudo usermod "
+                       f"--add-subuids 100000-165535 --add-subgids 100000-165535 {user}")

@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Writes a work tree's commits to patches/."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from ..support.errors import LabError
+from ..support.files import File, write_files
+from ..support.git import Git
+from .applying import require_no_operation, uninterrupted
+from .patches import COVER_LETTER, Series
+from .worktree import BASE, WorkTree
+
+_FORMAT = ("--zero-commit", "--no-signature", "--no-numbered", "--no-signoff", "--no-thread",
+           "--no-base", "--no-notes", "--no-to", "--no-cc", "--subject-prefix=PATCH",
+           "--suffix=.patch", "--abbrev=12", "--diff-algorithm=myers", "--unified=3",
+           "--src-prefix=a/", "--dst-prefix=b/", "--cover-letter")
+_INCIDENTAL = re.compile(rb"^(?:Date: .*|index [0-9a-f]+\.\.[0-9a-f]+)", re.MULTILINE)
+# A shortlog, and nothing after it but further shortlogs and the indented lines of a diffstat.
+_SUMMARY = re.compile(r"^\S.* \(\d+\):\n(?:\S.* \(\d+\):\n| .*\n|\n)*\Z", re.MULTILINE)
+
+
+def refresh_cover_letter(old: str | None, generated: str, count: int) -> str:
+    summary = _SUMMARY.search(generated)
+    if not summary:
+        raise LabError("git's cover letter has no shortlog", generated)
+    if old is None:
+        old = "Subject: [PATCH 0/0] *** SUBJECT HERE ***\n\n*** BLURB HERE ***\n"
+    text = _SUMMARY.sub("", old.rstrip("\n") + "\n").rstrip("\n")
+    numbering = f"{0:0{len(str(count))}}/{count}"
+    text = re.sub(r"(\[[^]\n]*PATCH[^]\n]* )0+/\d+]", rf"\g<1>{numbering}]", text, count=1)
+    return f"{text}\n\n{summary[0].rstrip()}\n"
+
+
+def export(tree: WorkTree, patches: Path, *, force: bool = False) -> Series:
+    _require_exportable(tree)
+    old = {path.name: path.read_bytes() for path in patches.glob("*.patch")}
+    if old and not force and tree.is_behind(Series.load(patches)):
+        raise LabError("patches/ has changed since this work tree was made or exported; "
+                       "`lab edit` brings the tree up to date, and --force overwrites the patches")
+    with tempfile.TemporaryDirectory(prefix="hmm-p2p-") as output:
+        Git(tree.git.directory, user_configuration=False).run(
+            "format-patch", *_FORMAT, "--output-directory", output, f"{BASE}..HEAD")
+        cover, *new = Series.load(Path(output)).patches
+    unchanged = {_INCIDENTAL.sub(b"", text): text for text in old.values()}
+    files: dict[str, File | None] = dict.fromkeys(old)
+    for patch in new:
+        files[patch.name] = File(unchanged.get(_INCIDENTAL.sub(b"", patch.text), patch.text))
+    letter = File.read(patches / COVER_LETTER)
+    files[COVER_LETTER] = File(refresh_cover_letter(letter.content.decode() if letter else None,
+                                                    cover.text.decode(), len(new)).encode())
+    with uninterrupted():
+        write_files(patches, files)
+        series = Series.load(patches)
+        tree.record(series)
+    return series
+
+
+def _require_exportable(tree: WorkTree) -> None:
+    git, commits = tree.git, f"{BASE}..HEAD"
+    require_no_operation(git)
+    if changes := tree.uncommitted():
+        raise LabError(f"{git.directory} has uncommitted changes; commit or stash them", changes)
+    if not git.succeeds("merge-base", "--is-ancestor", BASE, "HEAD"):
+        raise LabError(f"in {git.directory}, HEAD does not descend from the tag `{BASE}`")
+    if not git.text("rev-list", commits):
+        raise LabError(f"{git.directory} has no commit after the tag `{BASE}`")
+    if merges := git.text("log", "--oneline", "--merges", commits):
+        raise LabError("a merge cannot be exported as a patch; rebase first", merges)

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Guests: the machine, QEMU, the device models, and how a run is judged."""

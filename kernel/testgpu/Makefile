@@ -5,7 +5,8 @@ CONFIG_TESTGPU := m
 endif
 
 obj-$(CONFIG_TESTGPU) += testgpu.o
-testgpu-y := access.o device.o dmabuf.o file.o import.o migrate.o mirror.o vram.o
+testgpu-y := access.o core.o device.o dmabuf.o file.o import.o migrate.o \
+	     mirror.o pagemap.o vram.o
 
 # HMM_PFN_ALIAS is an enumerator, which the preprocessor cannot test for.
 ifneq ($(shell grep -sw HMM_PFN_ALIAS $(srctree)/include/linux/hmm.h),)

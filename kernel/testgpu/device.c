@@ -4,7 +4,6 @@
 #include <linux/dma-mapping.h>
 #include <linux/idr.h>
 #include <linux/module.h>
-#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "testgpu.h"
@@ -20,29 +19,6 @@ MODULE_PARM_DESC(window_percent,
 		 "Share of VRAM that peers reach, by instance, read at probe (default: 100)");
 
 static DEFINE_IDA(testgpu_instances);
-
-static void testgpu_release(struct kref *kref)
-{
-	struct testgpu *gpu = container_of(kref, struct testgpu, kref);
-
-	testgpu_vram_destroy(&gpu->vram);
-	pci_dev_put(gpu->pdev);
-	kfree(gpu);
-}
-
-void testgpu_put(struct testgpu *gpu)
-{
-	kref_put(&gpu->kref, testgpu_release);
-}
-
-/* For each turn of a long loop in an ioctl. An error must end the ioctl. */
-int testgpu_yield(struct testgpu *gpu)
-{
-	cond_resched();
-	if (READ_ONCE(gpu->unbound))
-		return -ENODEV;
-	return fatal_signal_pending(current) ? -EINTR : 0;
-}
 
 static void testgpu_detach(void *data)
 {
@@ -97,7 +73,7 @@ static int testgpu_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	if (ret)
 		return ret;
 
-	ret = testgpu_vram_init(gpu, percent);
+	ret = testgpu_pagemap_init(gpu, percent);
 	if (ret)
 		return ret;
 

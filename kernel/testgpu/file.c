@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* /dev/testgpuN: contexts, their counters, and the way into each ioctl. */
+/* /dev/testgpuN: contexts, and the way into each ioctl. */
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/module.h>
@@ -9,29 +9,6 @@
 #include <linux/uaccess.h>
 
 #include "testgpu.h"
-
-/* Count for the device, and for each context on @mm. */
-void testgpu_count(struct testgpu *gpu, const struct mm_struct *mm,
-		   enum testgpu_counter counter, unsigned long amount)
-{
-	struct testgpu_context *ctx;
-
-	guard(mutex)(&gpu->contexts_lock);
-
-	gpu->counters[counter] += amount;
-	list_for_each_entry(ctx, &gpu->contexts, link)
-		if (ctx->mm == mm)
-			ctx->counters[counter] += amount;
-}
-
-int testgpu_check_range(u64 addr, u64 length)
-{
-	u64 end;
-
-	if (check_add_overflow(addr, length, &end))
-		return -EINVAL;
-	return end > TASK_SIZE_MAX ? -EFAULT : 0;
-}
 
 static int info_ioctl(struct testgpu *gpu, void __user *arg)
 {

@@ -13,6 +13,16 @@
  * block, which accesses share. The block's MMU notifier takes it for writing, so
  * no access outlasts the translation that it uses.
  *
+ * Layers. A file refers only to files on the lines below its own:
+ *   device.c             binding and unbinding
+ *   file.c, pagemap.c    the ways in, from user space and from mm
+ *   access.c, import.c   the GPU's operations; the importer
+ *   mirror.c             the GPU's page table and faults
+ *   dmabuf.c             pinned VRAM
+ *   migrate.c            moves between RAM and VRAM
+ *   core.c               lifetime, counters and shared checks
+ *   vram.c               the allocator
+ *
  * Lock order:
  *   testgpu.ioctl_lock
  *     testgpu_context.import_lock
@@ -184,9 +194,12 @@ static inline void *testgpu_vram_data(struct testgpu_vram *vram,
 int testgpu_access_ioctl(struct testgpu_context *ctx, unsigned int cmd,
 			 struct testgpu_op *op);
 
-/* device.c */
+/* core.c */
 void testgpu_put(struct testgpu *gpu);
 int testgpu_yield(struct testgpu *gpu);
+void testgpu_count(struct testgpu *gpu, const struct mm_struct *mm,
+		   enum testgpu_counter counter, unsigned long amount);
+int testgpu_check_range(u64 addr, u64 length);
 
 /* dmabuf.c */
 int testgpu_dmabuf_ioctl(struct testgpu *gpu, struct testgpu_dmabuf __user *arg);
@@ -196,9 +209,6 @@ void testgpu_dmabuf_revoke_all(struct testgpu *gpu);
 
 /* file.c */
 extern const struct file_operations testgpu_fops;
-void testgpu_count(struct testgpu *gpu, const struct mm_struct *mm,
-		   enum testgpu_counter counter, unsigned long amount);
-int testgpu_check_range(u64 addr, u64 length);
 
 /* import.c */
 int testgpu_import_ioctl(struct testgpu_context *ctx, unsigned int cmd,
@@ -223,8 +233,11 @@ int testgpu_mirror_evict(struct testgpu_context *ctx, unsigned long start,
 			 unsigned long end);
 void testgpu_mirror_release(struct testgpu_context *ctx);
 
+/* pagemap.c */
+int testgpu_pagemap_init(struct testgpu *gpu, unsigned int window_percent);
+
 /* vram.c */
-int testgpu_vram_init(struct testgpu *gpu, unsigned int window_percent);
+int testgpu_vram_init(struct testgpu_vram *vram);
 void testgpu_vram_destroy(struct testgpu_vram *vram);
 long testgpu_vram_alloc(struct testgpu_vram *vram, unsigned int order,
 			bool from_top);

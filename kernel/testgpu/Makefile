@@ -8,7 +8,11 @@ obj-$(CONFIG_TESTGPU) += testgpu.o
 testgpu-y := access.o core.o device.o dmabuf.o file.o import.o migrate.o \
 	     mirror.o pagemap.o vram.o
 
-# HMM_PFN_ALIAS is an enumerator, which the preprocessor cannot test for.
-ifneq ($(shell grep -sw HMM_PFN_ALIAS $(srctree)/include/linux/hmm.h),)
-ccflags-y += -DTESTGPU_HAVE_ALIAS
-endif
+# For compat.h. The preprocessor cannot test for a function, an enumerator or a
+# member, so look for its declaration: $(call testgpu-have,NAME,header,pattern)
+testgpu-have = $(shell grep -qs '$(3)' $(srctree)/include/linux/$(2) && echo -DTESTGPU_HAVE_$(1))
+
+ccflags-y := $(call testgpu-have,SET_ALIAS,pci-p2pdma.h,^[a-z].* pci_p2pdma_set_alias\>) \
+	     $(call testgpu-have,PFN_ALIAS,hmm.h,\<HMM_PFN_ALIAS =) \
+	     $(call testgpu-have,DMA_DEV,hmm.h,\*dma_dev;) \
+	     $(call testgpu-have,REQ_ALIAS_RO,hmm.h,\<HMM_PFN_REQ_ALIAS_RO =)

@@ -8,6 +8,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "compat.h"
 #include "testgpu.h"
 
 static int info_ioctl(struct testgpu *gpu, void __user *arg)
@@ -20,10 +21,8 @@ static int info_ioctl(struct testgpu *gpu, void __user *arg)
 		.free_pages = READ_ONCE(vram->nr_free),
 	};
 
-#ifdef TESTGPU_HAVE_ALIAS
-	if (vram->pagemap.alias.provider)
+	if (testgpu_has_alias(&vram->pagemap))
 		info.flags |= TESTGPU_INFO_ALIAS;
-#endif
 	strscpy(info.pci_name, pci_name(gpu->pdev));
 	return copy_to_user(arg, &info, sizeof(info)) ? -EFAULT : 0;
 }

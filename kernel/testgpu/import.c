@@ -11,6 +11,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "compat.h"
 #include "testgpu.h"
 
 #define IMPORT_FLAGS	(TESTGPU_IMPORT_FAULT | TESTGPU_IMPORT_WRITE | \
@@ -29,25 +30,6 @@ struct testgpu_imported_range {
 	struct hmm_dma_map map;
 	struct testgpu_import_page *pages;
 };
-
-static bool hmm_pfn_is_aliased(unsigned long hmm_pfn)
-{
-#ifdef TESTGPU_HAVE_ALIAS
-	return hmm_pfn & HMM_PFN_ALIAS;
-#else
-	return false;
-#endif
-}
-
-static void range_accept_aliases(struct hmm_range *range, struct device *dev,
-				 u32 flags)
-{
-#ifdef TESTGPU_HAVE_ALIAS
-	range->dma_dev = dev;
-	if (flags & TESTGPU_IMPORT_ALIAS_RO)
-		range->default_flags |= HMM_PFN_REQ_ALIAS_RO;
-#endif
-}
 
 static void import_unmap(struct testgpu_imported_range *import,
 			 unsigned long first, unsigned long end)
@@ -166,7 +148,7 @@ static void import_map_page(struct testgpu_imported_range *import,
 	page->order = hmm_pfn_to_map_order(hmm_pfn);
 	page->phys = hmm_pfn_to_phys(hmm_pfn);
 
-	if (hmm_pfn_is_aliased(hmm_pfn)) {
+	if (hmm_pfn & HMM_PFN_ALIAS) {
 		page->kind = TESTGPU_PAGE_ALIAS;
 	} else if (index < vram->nr_pages) {
 		page->kind = TESTGPU_PAGE_OWN;
@@ -230,8 +212,11 @@ static int import_populate(struct testgpu_imported_range *import, u32 flags,
 		range.default_flags |= HMM_PFN_REQ_WRITE;
 	if (flags & TESTGPU_IMPORT_AS_OWNER)
 		range.dev_private_owner = import->gpu;
-	if (!(flags & TESTGPU_IMPORT_NO_ALIAS))
-		range_accept_aliases(&range, &import->gpu->pdev->dev, flags);
+	if (!(flags & TESTGPU_IMPORT_NO_ALIAS)) {
+		testgpu_accept_aliases(&range, &import->gpu->pdev->dev);
+		if (flags & TESTGPU_IMPORT_ALIAS_RO)
+			range.default_flags |= HMM_PFN_REQ_ALIAS_RO;
+	}
 
 	do {
 		ret = testgpu_yield(import->gpu) ?:

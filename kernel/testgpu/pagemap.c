@@ -5,6 +5,7 @@
 #include <linux/pci-p2pdma.h>
 #include <linux/poison.h>
 
+#include "compat.h"
 #include "testgpu.h"
 
 static bool poison;
@@ -88,10 +89,8 @@ int testgpu_pagemap_init(struct testgpu *gpu, unsigned int window_percent)
 	vram->pagemap.nr_range = 1;
 	vram->pagemap.ops = &vram_pagemap_ops;
 	vram->pagemap.owner = gpu;
-#ifdef TESTGPU_HAVE_ALIAS
 	pci_p2pdma_set_alias(pdev, TESTGPU_VRAM_BAR, 0,
 			     PFN_PHYS(vram->window_pages), &vram->pagemap);
-#endif
 
 	return PTR_ERR_OR_ZERO(devm_memremap_pages(dev, &vram->pagemap));
 }

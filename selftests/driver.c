@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The test GPU itself, on which the other tests and the benchmarks rely. */
 #include <pthread.h>
+#include <sys/prctl.h>
 
 #define NEEDS_ALIASES false
 #include "fixture.h"
@@ -8,6 +9,7 @@
 #define POISON_PARAMETER	"/sys/module/testgpu/parameters/poison"
 #define POISON_BYTE		0x6b
 #define RACE_ROUNDS		20
+#define NOBODY			65534
 
 static int op(unsigned long cmd, const void *addr, size_t length, __u64 arg)
 {
@@ -375,6 +377,41 @@ TEST_F(p2p, dmabuf_must_fit_the_window)
 	EXPECT_EQ(-ENOSPC, gpu_alloc_dmabuf(&rig.importer, PAGE));
 	ASSERT_LE(0, gpu_alloc_dmabuf(&rig.partial, PAGE));
 	EXPECT_EQ(-ENOSPC, gpu_alloc_dmabuf(&rig.partial, window));
+}
+
+/* A change of user makes /proc/self/pagemap root's, unless it is dumpable. */
+static bool become_nobody(void)
+{
+	return !setresuid(NOBODY, NOBODY, NOBODY) && !prctl(PR_SET_DUMPABLE, 1);
+}
+
+TEST_F(p2p, ordinary_use_needs_no_privilege)
+{
+	char *data;
+
+	ASSERT_TRUE(become_nobody());
+	data = mmap(NULL, HUGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+		    gpu_alloc_dmabuf(&rig.full, HUGE_SIZE), 0);
+	ASSERT_NE(MAP_FAILED, data);
+	ASSERT_EQ(0, op(TESTGPU_FILL, data, HUGE_SIZE, SEED));
+
+	ASSERT_TRUE(move_to(&rig.full, 0, NR_PAGES, 0));
+	ASSERT_EQ(0, op(TESTGPU_COPY, rig.buffer, HUGE_SIZE, (uintptr_t)data));
+	ASSERT_EQ(0, op(TESTGPU_EVICT, rig.buffer, BUFFER_SIZE, 0));
+	EXPECT_TRUE(is_placed(0, NR_PAGES, IN_RAM));
+	EXPECT_TRUE(cpu_sees_data(0, HUGE_PAGES));
+	EXPECT_EQ(NR_PAGES, gpu_counters(&rig.full).evicted);
+}
+
+TEST_F(p2p, imports_and_late_fills_need_privilege)
+{
+	ASSERT_EQ(0, import(0, 1, SNAPSHOT));
+	ASSERT_TRUE(become_nobody());
+	EXPECT_EQ(-EPERM, query(0, 1));
+	EXPECT_EQ(-EPERM, import(0, 1, WRITE_FAULT));
+	EXPECT_EQ(-EPERM, gpu_op(&rig.full, TESTGPU_MIGRATE, page_at(1), PAGE, 0,
+				 TESTGPU_FILL_LATE));
+	EXPECT_TRUE(is_placed(0, NR_PAGES, NOWHERE));
 }
 
 TEST_F(p2p, bad_arguments)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the GPU can compute: the ioctls that take a struct testgpu_op. */
+#include <linux/capability.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <linux/unaligned.h>
@@ -210,6 +211,9 @@ static int check_op(unsigned int cmd, const struct testgpu_op *op)
 		return -EINVAL;
 	if ((op->flags & TESTGPU_FILL_LATE) && op->arg > TESTGPU_MAX_FILL_DELAY_MS)
 		return -EINVAL;
+	/* Until it is filled, a page shows what its last owner left in it. */
+	if ((op->flags & TESTGPU_FILL_LATE) && !capable(CAP_SYS_ADMIN))
+		return -EPERM;
 	return testgpu_check_range(op->addr, op->length);
 }
 

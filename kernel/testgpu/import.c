@@ -3,6 +3,7 @@
  * The device as an importer: it looks a range up and maps it for DMA as a NIC's
  * driver does, and reports the result instead of using it.
  */
+#include <linux/capability.h>
 #include <linux/dma-mapping.h>
 #include <linux/hmm-dma.h>
 #include <linux/hmm.h>
@@ -262,6 +263,9 @@ int testgpu_import_ioctl(struct testgpu_context *ctx, unsigned int cmd,
 	unsigned long npages = PHYS_PFN(args->length);
 	int ret;
 
+	/* The report has physical addresses, which pagemap hides likewise. */
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
 	if (args->reserved || (args->flags & ~allowed) || !args->length ||
 	    !PAGE_ALIGNED(args->addr | args->length))
 		return -EINVAL;

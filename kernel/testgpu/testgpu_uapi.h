@@ -48,6 +48,7 @@ struct testgpu_stats {
 /*
  * MIGRATE only, to test importers: fill new pages @arg milliseconds after
  * migrate_vma_pages(), as a driver does that waits for its copy engine late.
+ * Needs CAP_SYS_ADMIN.
  */
 #define TESTGPU_FILL_LATE		0x08U
 #define TESTGPU_MAX_FILL_DELAY_MS	10000
@@ -143,7 +144,7 @@ struct testgpu_import_page {
  * IMPORT calls hmm_range_fault() and hmm_dma_map_pfn() for this device. The
  * mappings replace those of the file's previous import, and each lasts until
  * it is invalidated. IMPORT_QUERY reports what is left of them: it takes the
- * same range and no flags.
+ * same range and no flags. Both need CAP_SYS_ADMIN.
  */
 struct testgpu_import {
 	__u64 addr;

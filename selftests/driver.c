@@ -2,6 +2,7 @@
 /* The test GPU itself, on which the other tests and the benchmarks rely. */
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #define NEEDS_ALIASES false
 #include "fixture.h"
@@ -196,6 +197,20 @@ TEST_F(p2p, shared_memory_stays_in_ram)
 	EXPECT_EQ(HUGE_PAGES, rig.full.result);
 	EXPECT_TRUE(is_placed(0, HUGE_PAGES, IN_RAM));
 	EXPECT_TRUE(cpu_sees_data(0, NR_PAGES));
+}
+
+TEST_F(p2p, secret_memory_is_refused)
+{
+	int fd = syscall(__NR_memfd_secret, 0);
+
+	if (fd < 0)
+		SKIP(return, "needs memfd_secret()");
+	ASSERT_EQ(0, ftruncate(fd, PAGE));
+	ASSERT_EQ(rig.buffer, mmap(rig.buffer, PAGE, PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_FIXED, fd, 0));
+	write_pattern(rig.buffer, PAGE, SEED);
+	EXPECT_EQ(-EFAULT, op(TESTGPU_FILL, rig.buffer, PAGE, OTHER_SEED));
+	EXPECT_TRUE(cpu_sees_data(0, 1));
 }
 
 TEST_F(p2p, mirror_follows_the_page_table)

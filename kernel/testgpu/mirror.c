@@ -10,6 +10,7 @@
 #include <linux/delay.h>
 #include <linux/highmem.h>
 #include <linux/hmm.h>
+#include <linux/magic.h>
 #include <linux/mmu_notifier.h>
 #include <linux/slab.h>
 
@@ -215,13 +216,20 @@ static int snapshot_pages(struct fault *fault)
 	return 0;
 }
 
+/* The kernel has no mapping of such pages. vma_is_secretmem() is not exported. */
+static bool maps_secret_memory(const struct vm_area_struct *vma)
+{
+	return vma->vm_file &&
+	       file_inode(vma->vm_file)->i_sb->s_magic == SECRETMEM_MAGIC;
+}
+
 /* Cut @fault off where its first VMA ends, and translate it as it is now. */
 static int snapshot_locked(struct fault *fault)
 {
 	struct vm_area_struct *vma = vma_lookup(fault->ctx->mm, fault->start);
 	long index;
 
-	if (!vma)
+	if (!vma || (fault->policy && maps_secret_memory(vma)))
 		return -EFAULT;
 
 	/* A private entry stays readable under PROT_NONE. */

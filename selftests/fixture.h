@@ -25,6 +25,7 @@
 
 #define NR_GPUS		3
 #define LEAK_WAIT_MS	10000
+#define NUMA_BALANCING	"/proc/sys/kernel/numa_balancing"
 
 FIXTURE(p2p) {
 	struct undo_log undo;
@@ -64,6 +65,8 @@ FIXTURE_SETUP(p2p)
 		self->gpus[i].number = gpus[i]->number;
 		self->gpus[i].free_pages = gpus[i]->info.free_pages;
 	}
+	/* Its scan would revoke imports that a test expects to last. */
+	setting_change(&self->undo, NUMA_BALANCING, "0");
 	rig.buffer = map_buffer(BUFFER_SIZE);
 }
 

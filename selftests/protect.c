@@ -5,7 +5,6 @@
 #include "fixture.h"
 #include "tracking.h"
 
-#define NUMA_BALANCING	"/proc/sys/kernel/numa_balancing"
 #define NUMA_TUNABLES	"/sys/kernel/debug/sched/numa_balancing/"
 #define WAIT_SECONDS	100
 

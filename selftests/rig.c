@@ -21,6 +21,9 @@
 #define PAGEMAP_PRESENT	_BITULL(63)
 #define PAGEMAP_SWAP	_BITULL(62)
 #define PAGEMAP_PFN	(_BITULL(55) - 1)
+#define PAGEMAP_TYPE	(_BITULL(5) - 1)
+/* The least MAX_SWAPFILES of any configuration. Private entries come above it. */
+#define SWAP_FILE_TYPES	24
 
 struct rig rig;
 
@@ -172,12 +175,17 @@ static void read_pagemap(const void *addr, size_t count, __u64 *entries)
 	close(fd);
 }
 
-/* A private entry shows as a swap entry. No test lets its pages be swapped. */
+/* A private entry shows as a swap entry, of a type that no swap file has. */
 static enum place place_in(__u64 entry)
 {
 	if (entry & PAGEMAP_PRESENT)
 		return IN_RAM;
-	return entry & PAGEMAP_SWAP ? IN_VRAM : NOWHERE;
+	if (!(entry & PAGEMAP_SWAP))
+		return NOWHERE;
+	/* Without privilege, the type and the offset both read as 0. */
+	if ((entry & PAGEMAP_PFN) && (entry & PAGEMAP_TYPE) < SWAP_FILE_TYPES)
+		return IN_SWAP;
+	return IN_VRAM;
 }
 
 enum place place_of(const void *addr)
@@ -295,7 +303,7 @@ int query(size_t first, size_t count)
 
 bool is_placed(size_t first, size_t count, enum place place)
 {
-	static const char *const names[] = { "nowhere", "in RAM", "in VRAM" };
+	static const char *const names[] = { "nowhere", "in RAM", "in VRAM", "in swap" };
 	__u64 entries[NR_PAGES];
 	size_t i;
 

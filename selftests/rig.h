@@ -32,6 +32,7 @@ enum place {
 	NOWHERE,
 	IN_RAM,
 	IN_VRAM,
+	IN_SWAP,
 };
 
 struct rig {

@@ -17,6 +17,8 @@ target_link_libraries(hmm-p2p PRIVATE CLI11::CLI11)
 install(TARGETS hmm-p2p)
 install(FILES hmm-p2p.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 
+add_subdirectory(support)
+
 # One line for each subcommand. Its folder adds a source that defines a cli::command (command.hpp)
 # to the hmm-p2p target.
 add_subdirectory(run)

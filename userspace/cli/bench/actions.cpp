@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/actions.hpp"
 
-#include "bench/interrupt.hpp"
 #include "bench/local_end.hpp"
 #include "bench/plot.hpp"
 #include "bench/remote_end.hpp"
 #include "bench/results_file.hpp"
 #include "bench/runner.hpp"
 #include "bench/table.hpp"
-#include "bench/text.hpp"
+#include "support/files.hpp"
+#include "support/interrupt.hpp"
+#include "support/text.hpp"
 
 #include <hmm_p2p/error.hpp>
 

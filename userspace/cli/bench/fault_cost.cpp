@@ -3,8 +3,9 @@
 
 #include "bench/host_probe.hpp"
 #include "bench/kernel_usage.hpp"
-#include "bench/statistics.hpp"
-#include "bench/text.hpp"
+#include "support/statistics.hpp"
+#include "support/table.hpp"
+#include "support/text.hpp"
 
 #include <hmm_p2p/nic_model.hpp>
 #include <hmm_p2p/odp_p2p_switch.hpp>

@@ -2,7 +2,8 @@
 #include "bench/host_probe.hpp"
 
 #include "bench/process.hpp"
-#include "bench/text.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
 
 #include <hmm_p2p/error.hpp>
 #include <hmm_p2p/gpu.hpp>

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/kernel_usage.hpp"
 
-#include "bench/text.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
 
 #include <hmm_p2p/error.hpp>
 #include <hmm_p2p/handle.hpp>

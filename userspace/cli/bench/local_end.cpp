@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/local_end.hpp"
 
-#include "bench/channel.hpp"
 #include "bench/host_probe.hpp"
 #include "bench/perftest.hpp"
 #include "bench/wire.hpp"
+#include "support/channel.hpp"
 
 #include <hmm_p2p/odp_p2p_switch.hpp>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/plot.hpp"
 
-#include "bench/text.hpp"
+#include "support/text.hpp"
 
 #include <iomanip>
 #include <set>

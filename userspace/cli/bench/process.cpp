@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/process.hpp"
 
-#include "bench/interrupt.hpp"
-#include "bench/text.hpp"
+#include "support/files.hpp"
+#include "support/interrupt.hpp"
 
 #include <hmm_p2p/error.hpp>
 

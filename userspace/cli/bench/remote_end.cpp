@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/remote_end.hpp"
 
-#include "bench/interrupt.hpp"
+#include "support/interrupt.hpp"
 
 namespace hmm_p2p::bench {
 namespace {

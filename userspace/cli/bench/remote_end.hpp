@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bench/bench_end.hpp"
-#include "bench/channel.hpp"
 #include "bench/wire.hpp"
+#include "support/channel.hpp"
 
 namespace hmm_p2p::bench {
 

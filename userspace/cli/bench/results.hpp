@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #pragma once
 
-#include "bench/statistics.hpp"
 #include "bench/workload.hpp"
+#include "support/statistics.hpp"
 
 #include <map>
 #include <optional>

@@ -3,7 +3,7 @@
 
 #include "bench/perftest.hpp"
 #include "bench/process.hpp"
-#include "bench/text.hpp"
+#include "support/text.hpp"
 
 namespace hmm_p2p::bench {
 namespace {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/staged.hpp"
 
-#include "bench/channel.hpp"
 #include "bench/host_probe.hpp"
 #include "bench/staged_window.hpp"
 #include "run/toucher.hpp"
+#include "support/channel.hpp"
 
 #include <hmm_p2p/queue_pair.hpp>
 

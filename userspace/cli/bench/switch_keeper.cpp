@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/switch_keeper.hpp"
 
-#include "bench/text.hpp"
+#include "support/files.hpp"
 
 #include <hmm_p2p/error.hpp>
 

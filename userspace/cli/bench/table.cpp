@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/table.hpp"
 
-#include "bench/text.hpp"
+#include "support/table.hpp"
+#include "support/text.hpp"
 
 #include <algorithm>
 #include <functional>

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/workload.hpp"
 
-#include <charconv>
 #include <stdexcept>
 
 namespace hmm_p2p::bench {
@@ -9,13 +8,6 @@ namespace {
 
 constexpr std::array mode_names{"odp-p2p", "odp-migrate", "dmabuf", "host", "staged"};
 constexpr std::array operation_names{"write_bw", "read_bw", "send_bw", "read_lat"};
-
-struct size_unit {
-  std::string_view name;
-  std::uint64_t bytes;
-};
-constexpr std::array<size_unit, 4> size_units{
-    {{"GiB", kib* mib}, {"MiB", mib}, {"KiB", kib}, {"B", 1}}};
 
 std::string staged_name(operation op) {
   return std::string("staged_") + operation_names.at(static_cast<std::size_t>(op));
@@ -48,29 +40,6 @@ operation parse_operation(std::string_view text) {
     if (text == to_string(op) || text == staged_name(op)) return op;
   }
   reject(text, "tool", all_operations);
-}
-
-std::uint64_t parse_size(std::string_view text, std::uint64_t largest) {
-  std::uint64_t count = 0;
-  const auto [rest, failure] = std::from_chars(text.begin(), text.end(), count);
-  const std::string_view suffix = rest == text.end() ? "B" : std::string_view(rest, text.end());
-  for (const auto& [name, bytes] : size_units) {
-    const bool named = suffix == name || suffix == name.substr(0, 1);
-    if (named && failure == std::errc{} && count > 0 && count <= largest / bytes) {
-      return count * bytes;
-    }
-  }
-  throw std::invalid_argument("'" + std::string(text) + "' is not a size from 1 B to " +
-                              size_text(largest) + ", such as 4096, 64K or 8M");
-}
-
-std::string size_text(std::uint64_t bytes) {
-  for (const size_unit& unit : size_units) {
-    if (bytes != 0 && bytes % unit.bytes == 0) {
-      return std::to_string(bytes / unit.bytes) + " " + std::string(unit.name);
-    }
-  }
-  return "0 B";
 }
 
 std::string workload::tool() const {

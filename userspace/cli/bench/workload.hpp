@@ -4,6 +4,7 @@
 #pragma once
 
 #include "run/touch_rate.hpp"
+#include "support/size.hpp"
 
 #include <array>
 #include <cstdint>
@@ -21,8 +22,6 @@ inline constexpr std::array all_modes{memory_mode::odp_p2p, memory_mode::odp_mig
 inline constexpr std::array all_operations{operation::write_bw, operation::read_bw,
                                            operation::send_bw, operation::read_lat};
 
-inline constexpr std::uint64_t kib = 1024;
-inline constexpr std::uint64_t mib = kib * kib;
 inline constexpr std::uint64_t largest_message = 1024 * mib;
 inline constexpr unsigned default_depth = 128;  // perftest's
 inline constexpr unsigned largest_depth = 15'000;
@@ -33,11 +32,6 @@ inline constexpr unsigned largest_depth = 15'000;
 [[nodiscard]] memory_mode parse_mode(std::string_view text);
 /// Takes "ib_write_bw" or "staged_write_bw".
 [[nodiscard]] operation parse_operation(std::string_view text);
-
-/// "4096", "64K", "8MiB".
-[[nodiscard]] std::uint64_t parse_size(std::string_view text, std::uint64_t largest);
-/// "64 KiB", or "100 B" if no larger unit divides it.
-[[nodiscard]] std::string size_text(std::uint64_t bytes);
 
 struct workload {
   [[nodiscard]] bool is_latency() const { return op == operation::read_lat; }

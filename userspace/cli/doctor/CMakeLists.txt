@@ -11,17 +11,17 @@ add_library(hmm-p2p-doctor STATIC
   input.cpp
   live.cpp
   lspci.cpp
+  paste.cpp
   path.cpp
   pci_config.cpp
   probe.cpp
   report.cpp
   snapshot.cpp
-  text.cpp
   topo_matrix.cpp
   topology.cpp
 )
 target_link_libraries(hmm-p2p-doctor
-  PUBLIC hmm_p2p::hmm_p2p
+  PUBLIC hmm-p2p-support
   PRIVATE PkgConfig::DOCTOR nlohmann_json::nlohmann_json)
 set_source_files_properties(command.cpp snapshot.cpp TARGET_DIRECTORY hmm-p2p hmm-p2p-doctor
   PROPERTIES COMPILE_OPTIONS ${glue_options})

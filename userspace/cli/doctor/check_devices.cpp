@@ -2,7 +2,8 @@
 #include "checks.hpp"
 
 #include "devices.hpp"
-#include "text.hpp"
+#include "support/size.hpp"
+#include "support/text.hpp"
 
 #include <sstream>
 
@@ -59,7 +60,7 @@ finding check_alias(const machine& facts, const gpu_facts& gpu) {
 std::string advise_on_bar(const pci_function& function) {
   if (!function.bar_limit) return "run as root to see whether Resizable BAR could raise it";
   if (*function.bar_limit > *function.bar_size) {
-    return "Resizable BAR can raise it to " + size_text(*function.bar_limit) +
+    return "Resizable BAR can raise it to " + rounded_size_text(*function.bar_limit) +
            ": turn that and Above 4G Decoding on in the firmware";
   }
   return "Resizable BAR cannot raise it: keep the buffers that the NIC uses below that size";
@@ -68,7 +69,7 @@ std::string advise_on_bar(const pci_function& function) {
 finding check_bar(const gpu_facts& gpu, const pci_function& function) {
   if (!function.bar_size) return {"bar", status::unknown, "the BAR's size is not shown"};
   const std::uint64_t bar = *function.bar_size;
-  const std::string text = "the BAR is " + size_text(bar);
+  const std::string text = "the BAR is " + rounded_size_text(bar);
   if (!gpu.vram_size) {
     return bar > legacy_bar_size
                ? finding{"bar", status::note, text + "; the VRAM's size is not shown"}
@@ -76,13 +77,13 @@ finding check_bar(const gpu_facts& gpu, const pci_function& function) {
                          text + ", and a NIC reaches no more VRAM than that",
                          advise_on_bar(function)};
   }
-  const std::string against = text + " for " + size_text(*gpu.vram_size) + " of VRAM";
+  const std::string against = text + " for " + rounded_size_text(*gpu.vram_size) + " of VRAM";
   const std::string effect = ": pages beyond it migrate, and larger pinned registrations fail";
   if (bar < *gpu.vram_size)
     return {"bar", status::warning, against + effect, advise_on_bar(function)};
   if (gpu.window_size && *gpu.window_size < *gpu.vram_size) {
     return {"bar", status::warning,
-            against + ", but the driver's window is " + size_text(*gpu.window_size) + effect};
+            against + ", but the driver's window is " + rounded_size_text(*gpu.window_size) + effect};
   }
   return {"bar", status::ok, against};
 }

@@ -3,7 +3,7 @@
 
 #include <hmm_p2p/odp_p2p_switch.hpp>
 
-#include "text.hpp"
+#include "support/text.hpp"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 #include "checks.hpp"
 
 #include "devices.hpp"
-#include "text.hpp"
+#include "support/text.hpp"
 
 #include <linux/pci_regs.h>
 

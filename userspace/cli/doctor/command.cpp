@@ -9,7 +9,8 @@
 #include "probe.hpp"
 #include "report.hpp"
 #include "snapshot.hpp"
-#include "text.hpp"
+#include "support/size.hpp"
+#include "support/text.hpp"
 
 #include <CLI/CLI.hpp>
 
@@ -49,7 +50,7 @@ void keep_only(machine& facts, const std::vector<Device>& devices, std::size_t p
     names.reserve(devices.size());
     for (const Device& device : devices) names.push_back(device.name);
     throw std::runtime_error(printable("no " + kind + " is named '" + wanted + "'; found " +
-                                       (names.empty() ? "none" : join(names, ", "))));
+                                       (names.empty() ? "none" : join(names, ", ")), '?'));
   }
   std::erase_if(facts.pairs,
                 [&](const pair_facts& pair) { return !is_wanted(devices[pair.*end]); });
@@ -106,7 +107,7 @@ void define(CLI::App& app) {
   app.add_option_function<std::string>(
          "--from", [given](const std::string& path) { given->from = path; },
          "Judge a snapshot, hwloc XML, lspci output or `nvidia-smi topo -m`, of up to " +
-             size_text(largest_input) + "; - is standard input")
+             rounded_size_text(largest_input) + "; - is standard input")
       ->type_name("FILE");
   app.add_option_function<std::string>(
          "--save", [given](const std::string& path) { given->save = path; },

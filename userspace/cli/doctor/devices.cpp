@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "devices.hpp"
 
-#include "text.hpp"
+#include "support/text.hpp"
 
 #include <algorithm>
+#include <cstdio>
 #include <array>
 #include <stdexcept>
 
@@ -117,6 +118,12 @@ void complete_devices(machine& facts) {
       facts.pairs.push_back({gpu, nic, {}, {}});
     }
   }
+}
+
+std::string pci_address(unsigned domain, unsigned bus, unsigned slot, unsigned function) {
+  std::array<char, 40> text{};
+  std::snprintf(text.data(), text.size(), "%04x:%02x:%02x.%x", domain, bus, slot, function);
+  return text.data();
 }
 
 std::optional<std::size_t> find_function(const machine& facts, const std::string& address) {

@@ -30,6 +30,8 @@ inline constexpr std::uint16_t accelerator = 0x1200;
 /// of each one implies, and pairs every GPU with every NIC.
 void complete_devices(machine& facts);
 
+[[nodiscard]] std::string pci_address(unsigned domain, unsigned bus, unsigned slot,
+                                      unsigned function);
 [[nodiscard]] std::optional<std::size_t> find_function(const machine& facts,
                                                        const std::string& address);
 

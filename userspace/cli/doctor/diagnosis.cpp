@@ -6,7 +6,7 @@
 
 #include "checks.hpp"
 #include "devices.hpp"
-#include "text.hpp"
+#include "support/text.hpp"
 
 #include <algorithm>
 #include <array>

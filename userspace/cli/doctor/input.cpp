@@ -5,8 +5,11 @@
 #include <hmm_p2p/file_descriptor.hpp>
 
 #include "lspci.hpp"
+#include "paste.hpp"
 #include "snapshot.hpp"
-#include "text.hpp"
+#include "support/files.hpp"
+#include "support/size.hpp"
+#include "support/text.hpp"
 #include "topo_matrix.hpp"
 #include "topology.hpp"
 
@@ -17,15 +20,8 @@ namespace hmm_p2p::doctor {
 namespace {
 
 std::string read_all(int fd) {
-  std::string bytes;
-  std::string block(std::size_t{1} << 16, '\0');
-  while (bytes.size() <= largest_input) {
-    const ssize_t got = ::read(fd, block.data(), block.size());
-    if (got == 0) return bytes;
-    if (got < 0 && errno != EINTR) throw_errno("read it");
-    if (got > 0) bytes.append(block, 0, static_cast<std::size_t>(got));
-  }
-  throw std::runtime_error("it is larger than the limit of " + size_text(largest_input));
+  if (auto bytes = read_to_end(fd, largest_input, "it")) return std::move(*bytes);
+  throw std::runtime_error("it is larger than the limit of " + rounded_size_text(largest_input));
 }
 
 /// A snapshot below a prompt, or in a code fence.
@@ -77,7 +73,7 @@ machine read_input(const std::string& path) {
     return parse_input(read_all(is_stdin ? STDIN_FILENO : file.get()));
   } catch (const std::runtime_error& failure) {
     throw std::runtime_error(
-        printable((is_stdin ? "standard input" : path) + ": " + failure.what()));
+        printable((is_stdin ? "standard input" : path) + ": " + failure.what(), '?'));
   }
 }
 

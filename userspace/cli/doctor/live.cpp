@@ -8,7 +8,8 @@
 
 #include "devices.hpp"
 #include "pci_config.hpp"
-#include "text.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
 #include "topology.hpp"
 
 #include <sys/utsname.h>
@@ -27,15 +28,22 @@ constexpr std::array needed_options{"CONFIG_DEVICE_PRIVATE", "CONFIG_PCI_P2PDMA"
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
-/// Plain or gzipped. Empty if it cannot be read.
-std::string content_of(const std::string& path) {
-  const handle<gzFile_s, gzclose> file(gzopen(path.c_str(), "rbe"));
-  std::string content;
+/// As much as can be unpacked.
+std::string gunzip(std::string packed) {
+  constexpr int gzip_format = 16 + MAX_WBITS;
+  z_stream unpacker{};
+  unpacker.next_in = reinterpret_cast<Bytef*>(packed.data());
+  unpacker.avail_in = static_cast<uInt>(packed.size());
+  std::string text;
   std::array<char, 4096> block{};
-  for (int got = 0; file && (got = gzread(file.get(), block.data(), block.size())) > 0;) {
-    content.append(block.data(), static_cast<std::size_t>(got));
+  for (int state = inflateInit2(&unpacker, gzip_format); state == Z_OK;) {
+    unpacker.next_out = reinterpret_cast<Bytef*>(block.data());
+    unpacker.avail_out = block.size();
+    state = inflate(&unpacker, Z_NO_FLUSH);
+    text.append(block.data(), block.size() - unpacker.avail_out);
   }
-  return content;
+  inflateEnd(&unpacker);
+  return text;
 }
 
 kernel_facts examine_kernel() {
@@ -44,8 +52,8 @@ kernel_facts examine_kernel() {
   ::uname(&names);
   kernel.release = names.release;
 
-  std::string config = content_of("/proc/config.gz");
-  if (config.empty()) config = content_of("/boot/config-" + kernel.release);
+  std::string config = gunzip(read_file_or_nothing("/proc/config.gz"));
+  if (config.empty()) config = read_file_or_nothing("/boot/config-" + kernel.release);
   if (!config.empty()) {
     for (const std::string option : needed_options) {
       kernel.config[option] = contains(config, "\n" + option + "=");
@@ -67,7 +75,7 @@ kernel_facts examine_kernel() {
 }
 
 std::optional<bool> cpu_shows_hypervisor() {
-  const std::string cpus = content_of("/proc/cpuinfo");
+  const std::string cpus = read_file_or_nothing("/proc/cpuinfo");
   if (!contains(cpus, "\nflags")) return std::nullopt;
   return contains(cpus, " hypervisor");
 }
@@ -75,7 +83,7 @@ std::optional<bool> cpu_shows_hypervisor() {
 std::optional<std::string> iommu_domain_of(const std::string& address) {
   const std::string group = "/sys/bus/pci/devices/" + address + "/iommu_group";
   if (!exists(group)) return "none";
-  const std::string type(trim(content_of(group + "/type")));
+  const std::string type(trim(read_file_or_nothing(group + "/type")));
   return type.empty() ? std::nullopt : std::optional(type);
 }
 

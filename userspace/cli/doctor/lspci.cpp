@@ -3,7 +3,7 @@
 
 #include "devices.hpp"
 #include "pci_config.hpp"
-#include "text.hpp"
+#include "support/text.hpp"
 
 #include <linux/pci_regs.h>
 

@@ -4,7 +4,7 @@
 #include <hmm_p2p/error.hpp>
 #include <hmm_p2p/file_descriptor.hpp>
 
-#include "text.hpp"
+#include "devices.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -9,7 +9,7 @@
 #include <hmm_p2p/queue_pair.hpp>
 #include <hmm_p2p/residency.hpp>
 
-#include "text.hpp"
+#include "support/size.hpp"
 
 #include <algorithm>
 #include <random>
@@ -130,7 +130,7 @@ class prober {
         is_write ? gpu_->checksum(on_gpu.bytes()) : checksum(ram.memory.bytes());
     if (arrived == (is_write ? sum_in_ram : sum_on_gpu)) {
       return {migrated == 0 ? outcome::in_place : outcome::migrated,
-              size_text(probe_size) + " arrived intact, with relaxed ordering; " + whereabouts};
+              rounded_size_text(probe_size) + " arrived intact, with relaxed ordering; " + whereabouts};
     }
     const bool unchanged = arrived == (is_write ? sum_on_gpu : sum_in_ram);
     return {outcome::wrong_bytes,

@@ -2,7 +2,8 @@
 #include "report.hpp"
 
 #include "path.hpp"
-#include "text.hpp"
+#include "support/table.hpp"
+#include "support/text.hpp"
 
 #include <algorithm>
 #include <array>
@@ -20,7 +21,7 @@ std::string padded(std::string_view text, std::size_t width) {
 
 /// Later lines are indented by the width of `lead`.
 std::string paragraph(const std::string& lead, std::string_view text) {
-  const std::string safe = printable(text);
+  const std::string safe = printable(std::string(text), '?');
   std::string done;
   std::string line = lead;
   for (const std::string_view word : split(safe, " ")) {
@@ -54,7 +55,7 @@ class sections {
   void add(const std::string& title, const std::string& body) {
     const auto [entry, is_new] = positions_.try_emplace(body, titles_.size());
     if (is_new) titles_.emplace_back("", &entry->first);
-    titles_[entry->second].first += printable(title) + "\n";
+    titles_[entry->second].first += printable(title, '?') + "\n";
   }
 
   [[nodiscard]] std::string text() const {
@@ -75,27 +76,15 @@ std::string title_of(const std::string& kind, const device_report& device) {
 }
 
 std::string table_of(const diagnosis& report) {
-  using cells = std::array<std::string, 4>;
-  std::vector<cells> rows{{"GPU", "NIC", "distance", "verdict"}};
+  table rows{{"GPU", "NIC", "distance", "verdict"}};
   for (const pair_report& pair : report.pairs) {
     const std::string directions = join(pair.broken_directions, ", ");
-    rows.push_back({printable(report.gpus[pair.gpu].name), printable(report.nics[pair.nic].name),
+    rows.push_back({printable(report.gpus[pair.gpu].name, '?'), printable(report.nics[pair.nic].name, '?'),
                     std::string(to_string(pair.length)),
                     std::string(to_string(pair.result)) +
                         (directions.empty() ? "" : " (" + directions + ")")});
   }
-  std::array<std::size_t, 3> widths{};
-  for (const cells& line : rows) {
-    for (std::size_t i = 0; i < widths.size(); ++i) {
-      widths.at(i) = std::max(widths.at(i), line.at(i).size() + 2);
-    }
-  }
-  std::string text;
-  for (const cells& line : rows) {
-    for (std::size_t i = 0; i < widths.size(); ++i) text += padded(line.at(i), widths.at(i));
-    text += line.back() + "\n";
-  }
-  return text;
+  return align(rows, std::vector<column>(rows.front().size(), {flush::left}));
 }
 
 }  // namespace

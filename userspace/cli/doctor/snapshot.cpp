@@ -2,7 +2,7 @@
 #include "snapshot.hpp"
 
 #include "path.hpp"
-#include "text.hpp"
+#include "support/text.hpp"
 
 #include <nlohmann/json.hpp>
 

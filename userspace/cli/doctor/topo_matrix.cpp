@@ -4,7 +4,7 @@
 
 #include "devices.hpp"
 #include "path.hpp"
-#include "text.hpp"
+#include "support/text.hpp"
 
 #include <algorithm>
 #include <span>

@@ -5,7 +5,7 @@
 #include <hmm_p2p/handle.hpp>
 
 #include "devices.hpp"
-#include "text.hpp"
+#include "support/text.hpp"
 
 #include <fcntl.h>
 #include <hwloc.h>

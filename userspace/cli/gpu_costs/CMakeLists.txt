@@ -4,7 +4,7 @@ if(NOT TARGET hmm_p2p_gpu_runtime)
 endif()
 
 add_library(hmm-p2p-gpu-costs STATIC measure.cpp pipeline.cpp)
-target_link_libraries(hmm-p2p-gpu-costs PUBLIC hmm_p2p::hmm_p2p PRIVATE hmm_p2p_gpu_runtime)
+target_link_libraries(hmm-p2p-gpu-costs PUBLIC hmm-p2p-support PRIVATE hmm_p2p_gpu_runtime)
 
 target_sources(hmm-p2p PRIVATE command.cpp)
 target_link_libraries(hmm-p2p PRIVATE hmm-p2p-gpu-costs nlohmann_json::nlohmann_json)

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "command.hpp"
 #include "measure.hpp"
+#include "support/size.hpp"
+#include "support/statistics.hpp"
+#include "support/table.hpp"
+#include "support/text.hpp"
 
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
 #include <unistd.h>
 
-#include <cstdio>
 #include <iostream>
 
 namespace hmm_p2p::gpu_costs {
@@ -31,12 +34,13 @@ void print_json(const gpu_info& device, const options& given, const measurements
   };
   json results = json::array();
   for (const result& row : found.results) {
+    const spread rate = spread_of(row.gigabytes_per_second);
     results.push_back({{"operation", row.operation},
                        {"memory", row.memory},
                        {"chunk_bytes", or_null(row.chunk_size)},
-                       {"median", row.median()},
-                       {"min", row.gigabytes_per_second.front()},
-                       {"max", row.gigabytes_per_second.back()},
+                       {"median", rate.median},
+                       {"min", rate.lowest},
+                       {"max", rate.highest},
                        {"unit", "GB/s"},
                        {"pages_in_ram_before", or_null(row.pages_in_ram_before)},
                        {"pages_in_ram_after", or_null(row.pages_in_ram_after)}});
@@ -48,21 +52,23 @@ void print_json(const gpu_info& device, const options& given, const measurements
 }
 
 void print_table(const gpu_info& device, const options& given, const measurements& found) {
-  std::printf("%s (%s): %zu MiB, %u rounds, GB/s\n\n", device.name.c_str(), device.model.c_str(),
-              given.mebibytes, given.rounds);
-  std::printf("%-16s %-8s %10s %7s %7s %7s  %s\n", "operation", "memory", "chunk", "median", "min",
-              "max", "pages in RAM");
+  table rows{{"operation", "memory", "chunk", "median", "min", "max", "pages in RAM"}};
   for (const result& row : found.results) {
-    const std::string chunk = row.chunk_size ? std::to_string(*row.chunk_size >> 10) + " KiB" : "";
-    std::printf("%-16s %-8s %10s %7.1f %7.1f %7.1f", row.operation.c_str(), row.memory.c_str(),
-                chunk.c_str(), row.median(), row.gigabytes_per_second.front(),
-                row.gigabytes_per_second.back());
+    const spread rate = spread_of(row.gigabytes_per_second);
+    rows.push_back({row.operation, row.memory,
+                    row.chunk_size ? std::to_string(*row.chunk_size / kib) + " KiB" : "",
+                    decimal_text(rate.median, 1), decimal_text(rate.lowest, 1),
+                    decimal_text(rate.highest, 1)});
     if (row.pages_in_ram_before && row.pages_in_ram_after) {
-      std::printf("  %zu -> %zu", *row.pages_in_ram_before, *row.pages_in_ram_after);
+      rows.back().push_back(std::to_string(*row.pages_in_ram_before) + " -> " +
+                            std::to_string(*row.pages_in_ram_after));
     }
-    std::printf("\n");
   }
-  for (const std::string& reason : found.not_run) std::printf("not run: %s\n", reason.c_str());
+  constexpr column figure{flush::right, 6};
+  std::cout << device.name << " (" << device.model << "): " << given.mebibytes << " MiB, "
+            << given.rounds << " rounds, GB/s\n\n"
+            << align(rows, {{flush::left, 15}, {flush::left, 7}, {flush::right, 10}, figure, figure, figure, {flush::left}});
+  for (const std::string& reason : found.not_run) std::cout << "not run: " << reason << '\n';
 }
 
 void execute(const options& given) {

@@ -93,11 +93,6 @@ double run_once(gpu& device, experiment& trial, std::uint64_t& seed) {
 
 }  // namespace
 
-double result::median() const {
-  const auto& sorted = gigabytes_per_second;
-  return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
-}
-
 measurements measure(gpu& device, std::size_t size, unsigned rounds,
                      const std::function<void(unsigned)>& progress) {
   const cuda::device_scope selected(cuda::ordinal_of(device.info()));
@@ -143,10 +138,7 @@ measurements measure(gpu& device, std::size_t size, unsigned rounds,
       if (round > 0) trial.outcome.gigabytes_per_second.push_back(rate);
     }
   }
-  for (experiment& trial : all) {
-    std::ranges::sort(trial.outcome.gigabytes_per_second);
-    found.results.push_back(std::move(trial.outcome));
-  }
+  for (experiment& trial : all) found.results.push_back(std::move(trial.outcome));
   return found;
 }
 

@@ -9,12 +9,10 @@ struct result {
   std::string operation;
   std::string memory;
   std::optional<std::size_t> chunk_size;
-  std::vector<double> gigabytes_per_second;  ///< one for each round, in ascending order
+  std::vector<double> gigabytes_per_second;  ///< one for each round
   /// Around the last round of a migration, if /proc/self/pagemap can be read.
   std::optional<std::size_t> pages_in_ram_before;
   std::optional<std::size_t> pages_in_ram_after;
-
-  [[nodiscard]] double median() const;
 };
 
 struct measurements {

@@ -10,7 +10,7 @@ add_library(hmm-p2p-stream STATIC
   ring.cpp
   sender.cpp
 )
-target_link_libraries(hmm-p2p-stream PUBLIC hmm-p2p-bench)
+target_link_libraries(hmm-p2p-stream PUBLIC hmm-p2p-support)
 
 target_sources(hmm-p2p PRIVATE command.cpp)
 set_source_files_properties(command.cpp TARGET_DIRECTORY hmm-p2p

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "command.hpp"
 
-#include "bench/interrupt.hpp"
-#include "bench/workload.hpp"
 #include "stream/options.hpp"
+#include "support/interrupt.hpp"
+#include "support/size.hpp"
 
 #include <CLI/CLI.hpp>
 
@@ -36,7 +36,7 @@ CLI::Option* add_parsed(CLI::App& app, const std::string& name, const std::strin
 }
 
 auto size_up_to(std::size_t largest) {
-  return [largest](const std::string& text) { return bench::parse_size(text, largest); };
+  return [largest](const std::string& text) { return parse_size(text, largest); };
 }
 
 std::uint64_t parse_count(const std::string& text) {
@@ -79,10 +79,10 @@ decltype(ethernet_options::mac) parse_mac(const std::string& text) {
 
 template <typename Options>
 void run(bool (*end)(const Options&), const Options& options) {
-  bench::catch_interrupts();
+  catch_interrupts();
   try {
     if (!end(options)) throw CLI::RuntimeError(EXIT_FAILURE);
-  } catch (const bench::interrupted& signal) {
+  } catch (const interrupted& signal) {
     signal.resume();
   }
 }

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 // Plain Ethernet packets, one to a cell. ODP does not cover raw packet queues, so the ring is a
 // dma-buf.
-#include "bench/interrupt.hpp"
 #include "stream/options.hpp"
 #include "stream/output_file.hpp"
 #include "stream/ring.hpp"
+#include "support/interrupt.hpp"
 
 #include <hmm_p2p/error.hpp>
 #include <hmm_p2p/raw_packet_queue.hpp>
@@ -78,7 +78,7 @@ class ethernet_receiver {
       } else if (asked.idle_seconds && silence >= std::chrono::seconds(*asked.idle_seconds)) {
         break;
       }
-      bench::check_interrupts();
+      check_interrupts();
       if (commentary_.progress_is_due()) warn(std::to_string(packets_) + " packets");
     }
   }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "stream/frame_source.hpp"
 
-#include "bench/interrupt.hpp"
 #include "stream/protocol.hpp"
+#include "support/interrupt.hpp"
 
 #include <hmm_p2p/error.hpp>
 #include <hmm_p2p/pattern.hpp>
@@ -69,7 +69,7 @@ class file_source final : public frame_source {
 
   std::optional<frame> next() override {
     std::size_t filled = 0;
-    while (filled < memory_.size() && bench::wait_for(file_.get(), POLLIN, bench::forever)) {
+    while (filled < memory_.size() && wait_for(file_.get(), POLLIN, forever)) {
       const ssize_t length = ::read(file_.get(), memory_.data() + filled, memory_.size() - filled);
       if (length < 0) throw_errno("read " + path_);
       if (length == 0) break;

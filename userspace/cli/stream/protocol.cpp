@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "stream/protocol.hpp"
 
-#include "bench/text.hpp"
+#include "support/text.hpp"
 
 #include <hmm_p2p/error.hpp>
 
@@ -21,7 +21,7 @@ void expect(bool understood, const std::string& line) {
   constexpr std::size_t quoted = 60;
   if (understood) return;
   throw error(EPROTO, "the other end is not this version of hmm-p2p stream: it said '" +
-                          bench::printable(line.substr(0, quoted)) + "'");
+                          printable(line.substr(0, quoted)) + "'");
 }
 
 template <typename... Fields>
@@ -71,13 +71,13 @@ offer offer::parse(const std::string& line) {
 std::string acceptance::to_string() const { return join("ready", slots, receiver.to_string()); }
 
 std::string acceptance::refusal(const std::string& reason) {
-  return std::string(refused) + bench::printable(reason);
+  return std::string(refused) + printable(reason);
 }
 
 acceptance acceptance::parse(const std::string& line) {
   if (line.starts_with(refused)) {
     throw error(ECONNREFUSED, "the receiver refused the stream: " +
-                                  bench::printable(line.substr(refused.size())));
+                                  printable(line.substr(refused.size())));
   }
   std::string word;
   std::uint32_t slots = 0;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 // The end that has the GPU. protocol.hpp has the vocabulary.
-#include "bench/channel.hpp"
-#include "bench/interrupt.hpp"
 #include "stream/assembler.hpp"
 #include "stream/options.hpp"
 #include "stream/output_file.hpp"
 #include "stream/ring.hpp"
+#include "support/channel.hpp"
+#include "support/interrupt.hpp"
 
 #include <hmm_p2p/error.hpp>
 #include <hmm_p2p/queue_pair.hpp>
@@ -60,7 +60,7 @@ std::uint32_t mtu_of(const device& nic) { return 128U << nic.query_port().active
 class receiver final : frame_handler {
  public:
   receiver(const receiver_options& options, const device& nic, gpu& owner, const offer& offered,
-           bench::channel& control, std::optional<output_file>& output)
+           channel& control, std::optional<output_file>& output)
       : options_(options),
         control_(control),
         output_(output),
@@ -178,7 +178,7 @@ class receiver final : frame_handler {
   }
 
   const receiver_options& options_;
-  bench::channel& control_;
+  channel& control_;
   std::optional<output_file>& output_;
   transport kind_;
   frame_layout layout_;
@@ -204,10 +204,10 @@ class receiver final : frame_handler {
   std::uint64_t lost_ = 0;
 };
 
-bench::channel await_sender(const receiver_options& options) {
-  bench::listener listener(options.address, options.tcp_port);
-  warn("listening on " + options.address + " port " + std::to_string(listener.port()));
-  return listener.accept();
+channel await_sender(const receiver_options& options) {
+  listener waiting(options.address, options.tcp_port);
+  warn("listening on " + options.address + " port " + std::to_string(waiting.port()));
+  return waiting.accept();
 }
 
 }  // namespace
@@ -218,7 +218,7 @@ bool receive_frames(const receiver_options& options) {
   std::optional<output_file> output;
   if (!options.output.empty()) output.emplace(options.output);
 
-  bench::channel control = await_sender(options);
+  channel control = await_sender(options);
   const auto first_line = control.receive(offer_timeout);
   if (!first_line) throw error(ECONNRESET, "the sender went away before it offered a stream");
 

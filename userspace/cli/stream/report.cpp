@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "stream/report.hpp"
 
-#include "bench/text.hpp"
+#include "support/table.hpp"
+#include "support/text.hpp"
 
 #include <algorithm>
 #include <iostream>
@@ -24,12 +25,12 @@ void report::print(bool json) const {
     std::cout << "}\n" << std::flush;
     return;
   }
-  bench::table rows;
+  table rows;
   for (auto [name, count] : counts_) {
     std::replace(name.begin(), name.end(), '_', ' ');
-    rows.push_back({name, bench::count_text(count)});
+    rows.push_back({name, count_text(count)});
   }
-  std::cout << bench::align(rows) << std::flush;
+  std::cout << align(rows) << std::flush;
 }
 
 void warn(const std::string& message) { std::cerr << "hmm-p2p: " + message + '\n'; }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "stream/ring.hpp"
 
-#include "bench/text.hpp"
 #include "stream/protocol.hpp"
+#include "support/text.hpp"
 
 #include <hmm_p2p/error.hpp>
 #include <hmm_p2p/residency.hpp>
@@ -30,8 +30,8 @@ buffer allocate_from_heap(std::size_t size) {
 
 buffer allocate_on(gpu& owner, memory_kind kind, std::size_t size) {
   if (const std::uint64_t room = owner.free_vram(); size > room) {
-    throw error(ENOMEM, "a ring of " + bench::count_text(size) + " bytes does not fit in the " +
-                            bench::count_text(room) + " that are free on " + owner.info().name);
+    throw error(ENOMEM, "a ring of " + count_text(size) + " bytes does not fit in the " +
+                            count_text(room) + " that are free on " + owner.info().name);
   }
   if (kind == memory_kind::dmabuf) return owner.allocate(size, kind);
   owner.require(gpu_capability::system_memory);

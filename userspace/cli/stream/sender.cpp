@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 // The end that needs no GPU. protocol.hpp has the vocabulary.
-#include "bench/channel.hpp"
-#include "bench/interrupt.hpp"
 #include "stream/frame_source.hpp"
 #include "stream/options.hpp"
 #include "stream/report.hpp"
+#include "support/channel.hpp"
+#include "support/interrupt.hpp"
 
 #include <hmm_p2p/error.hpp>
 #include <hmm_p2p/queue_pair.hpp>
@@ -112,7 +112,7 @@ class sender {
       : options_(options),
         source_(source),
         transmitter_(options, nic, source.memory()),
-        control_(bench::channel::connect(options.host, options.tcp_port)),
+        control_(channel::connect(options.host, options.tcp_port)),
         slots_(negotiate()) {}
 
   void run() {
@@ -181,7 +181,7 @@ class sender {
   }
 
   void hear_receiver() {
-    const auto line = control_.receive(bench::forever);
+    const auto line = control_.receive(forever);
     if (!line) throw error(ECONNRESET, "the receiver went away before the end of the stream");
     done_ = std::min(receiver_status::parse(*line).done, status_.sent);
   }
@@ -189,7 +189,7 @@ class sender {
   const sender_options& options_;
   frame_source& source_;
   transmitter transmitter_;
-  bench::channel control_;
+  channel control_;
   std::uint32_t slots_;
 
   sender_status status_;

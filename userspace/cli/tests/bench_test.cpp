@@ -8,7 +8,7 @@
 #include "bench/staged_window.hpp"
 #include "bench/switch_keeper.hpp"
 #include "bench/table.hpp"
-#include "bench/text.hpp"
+#include "support/text.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -28,19 +28,6 @@ using run::touch_once;
 constexpr workload direct{write_bw, 64 * kib, 1, touch_infinite, odp_p2p};
 constexpr workload migrating{write_bw, 64 * kib, 1, touch_infinite, odp_migrate};
 constexpr workload latency{read_lat, 64 * kib, 1, touch_infinite, odp_p2p};
-
-bool contains(const std::string& text, const std::string& part) {
-  return text.find(part) != std::string::npos;
-}
-
-TEST(Options, SizesTakeUnits) {
-  EXPECT_EQ(parse_size("64", mib), 64U);
-  EXPECT_EQ(parse_size("64K", mib), 65536U);
-  EXPECT_EQ(parse_size("1MiB", mib), mib);
-  for (const char* bad : {"", "0", "-1", "K", "1.5K", "64 K", "2M", "18014398509481985K"}) {
-    EXPECT_THROW(std::ignore = parse_size(bad, mib), std::invalid_argument) << bad;
-  }
-}
 
 TEST(Options, TouchRatesSurviveTheirText) {
   for (const char* text : {"once", "infinite", "250"}) {
@@ -67,27 +54,6 @@ TEST(Plan, ModesTakeTurnsWithinTheirGroup) {
   const plan planned = make_plan("demo", {});
   EXPECT_EQ(round_order(planned.workloads, 0), (std::vector<std::size_t>{0, 1, 2, 3, 4, 5, 6, 7}));
   EXPECT_EQ(round_order(planned.workloads, 5), (std::vector<std::size_t>{1, 2, 3, 0, 5, 6, 7, 4}));
-}
-
-TEST(Statistics, QuantilesInterpolate) {
-  EXPECT_EQ(median({9, 1, 4}), 4);
-  EXPECT_EQ(median({9, 1, 4, 2}), 3);
-  EXPECT_EQ(quantile({0, 100}, 0.99), 99);
-}
-
-TEST(Statistics, APairedRatioHasStudentsInterval) {
-  // The logarithms are 0 and 2, five times each: a mean of 1, and a standard error of a third.
-  std::vector<double> under{1, 2, 3, 4, 5, 6, 7, 8, 9, 10};
-  std::vector<double> over = under;
-  for (std::size_t i = 0; i < over.size(); i += 2) over[i] *= std::exp(2);
-  const estimate ratio = paired_ratio(over, under).value_or(estimate{});
-  EXPECT_NEAR(std::log(ratio.mean), 1, 1e-9);
-  EXPECT_NEAR(std::log(ratio.low), 1 - 2.262 / 3, 0.002);
-  EXPECT_NEAR(std::log(ratio.high), 1 + 2.262 / 3, 0.002);
-
-  EXPECT_FALSE(paired_ratio(over, std::vector<double>(9, 1)));
-  under.back() = 0;
-  EXPECT_FALSE(paired_ratio(over, under));
 }
 
 TEST(Perftest, ReadsBandwidth) {

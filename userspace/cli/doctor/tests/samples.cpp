@@ -4,18 +4,14 @@
 #include "../devices.hpp"
 #include "../input.hpp"
 #include "../path.hpp"
+#include "support/files.hpp"
 
-#include <fstream>
 #include <sstream>
 
 namespace hmm_p2p::doctor {
 
 std::string sample(const std::string& name) {
-  std::ostringstream text;
-  if (!(text << std::ifstream(SAMPLE_DIRECTORY "/" + name).rdbuf())) {
-    throw std::logic_error("no sample is named " + name);
-  }
-  return text.str();
+  return read_file(SAMPLE_DIRECTORY "/" + name);
 }
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {

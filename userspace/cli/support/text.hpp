@@ -2,11 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-namespace hmm_p2p::doctor {
+namespace hmm_p2p::inline support {
 
 [[nodiscard]] inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
@@ -22,17 +23,15 @@ namespace hmm_p2p::doctor {
 [[nodiscard]] bool is_hex(std::string_view text);
 /// The number at the start of `text`, or 0.
 [[nodiscard]] std::uint64_t leading_number(std::string_view text, int base = 10);
+/// What follows "`key`:" on the first such line, as in /proc/meminfo; empty if there is none.
+[[nodiscard]] std::string field_of(const std::string& text, const std::string& key);
 
-[[nodiscard]] std::string pci_address(unsigned domain, unsigned bus, unsigned slot,
-                                      unsigned function);
-/// "256 MiB"
-[[nodiscard]] std::string size_text(std::uint64_t bytes);
-/// Replaces control characters, by which a file could steer the terminal.
-[[nodiscard]] std::string printable(std::string_view text);
+/// "1,234,567", or "unknown".
+[[nodiscard]] std::string count_text(std::optional<std::uint64_t> value);
+[[nodiscard]] std::string decimal_text(double value, int decimals);
+/// At least three significant digits: "12,345", "12.3", "0.0123".
+[[nodiscard]] std::string figure_text(double value);
+/// Replaces control characters, by which a file or a peer could steer the terminal.
+[[nodiscard]] std::string printable(std::string text, char stand_in = ' ');
 
-/// UTF-8 with LF line ends, from UTF-8 or UTF-16 with any line ends. Throws if it is not text.
-[[nodiscard]] std::string decode_text(std::string_view bytes);
-/// Undoes what terminals and web pages add: colour codes, odd spaces and quoting.
-[[nodiscard]] std::string clean_paste(std::string_view text);
-
-}  // namespace hmm_p2p::doctor
+}  // namespace hmm_p2p::inline support

@@ -4,7 +4,7 @@
 
 #include <chrono>
 
-namespace hmm_p2p::bench {
+namespace hmm_p2p::inline support {
 
 /// Not a std::exception, so that nothing takes it for the failure of one run.
 struct interrupted {
@@ -23,4 +23,4 @@ inline constexpr std::chrono::milliseconds forever{-1};
 /// Waits for poll(2) `events` on `fd`. False after `timeout`.
 [[nodiscard]] bool wait_for(int fd, short events, std::chrono::milliseconds timeout);
 
-}  // namespace hmm_p2p::bench
+}  // namespace hmm_p2p::inline support

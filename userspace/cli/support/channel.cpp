@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "bench/channel.hpp"
+#include "support/channel.hpp"
 
-#include "bench/interrupt.hpp"
-#include "bench/text.hpp"
+#include "support/files.hpp"
+#include "support/interrupt.hpp"
 
 #include <hmm_p2p/error.hpp>
 #include <hmm_p2p/handle.hpp>
@@ -15,7 +15,7 @@
 #include <array>
 #include <cstdio>
 
-namespace hmm_p2p::bench {
+namespace hmm_p2p::inline support {
 namespace {
 
 constexpr std::chrono::seconds connect_timeout{10};
@@ -132,4 +132,4 @@ bool is_listening(std::uint16_t port) {
   return read_file("/proc/net/tcp").find(wanted.data()) != std::string::npos;
 }
 
-}  // namespace hmm_p2p::bench
+}  // namespace hmm_p2p::inline support

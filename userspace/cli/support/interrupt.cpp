@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "bench/interrupt.hpp"
+#include "support/interrupt.hpp"
 
 #include <hmm_p2p/error.hpp>
 
@@ -10,7 +10,7 @@
 #include <csignal>
 #include <cstdlib>
 
-namespace hmm_p2p::bench {
+namespace hmm_p2p::inline support {
 namespace {
 
 volatile std::sig_atomic_t received = 0;
@@ -54,4 +54,4 @@ bool wait_for(int fd, short events, std::chrono::milliseconds timeout) {
   }
 }
 
-}  // namespace hmm_p2p::bench
+}  // namespace hmm_p2p::inline support

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-namespace hmm_p2p::bench {
+namespace hmm_p2p::inline support {
 
 /// Interpolates between the two nearest values. `values` is not empty.
 [[nodiscard]] inline double quantile(std::vector<double> values, double fraction) {
@@ -58,4 +58,4 @@ struct estimate {
   return estimate{std::exp(mean - margin), std::exp(mean), std::exp(mean + margin)};
 }
 
-}  // namespace hmm_p2p::bench
+}  // namespace hmm_p2p::inline support

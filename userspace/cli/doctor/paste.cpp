@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "text.hpp"
+#include "paste.hpp"
+
+#include "support/text.hpp"
 
 #include <iconv.h>
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cstdio>
+#include <cstdint>
 #include <stdexcept>
 
 namespace hmm_p2p::doctor {
@@ -54,72 +55,6 @@ bool consume_colour_code(std::string_view& text) {
 }
 
 }  // namespace
-
-std::string_view after(std::string_view text, std::string_view marker) {
-  const std::size_t at = text.find(marker);
-  return at == npos ? std::string_view() : text.substr(at + marker.size());
-}
-
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view blanks = " \t\n";
-  const std::size_t first = text.find_first_not_of(blanks);
-  return first == npos ? "" : text.substr(first, text.find_last_not_of(blanks) - first + 1);
-}
-
-std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> pieces;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of(separators), text.size());
-    if (end > 0) pieces.push_back(text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return pieces;
-}
-
-std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string joined;
-  for (const std::string& part : parts) {
-    if (&part != parts.data()) joined += separator;
-    joined += part;
-  }
-  return joined;
-}
-
-bool is_hex(std::string_view text) {
-  return !text.empty() && text.find_first_not_of("0123456789abcdefABCDEF") == npos;
-}
-
-std::uint64_t leading_number(std::string_view text, int base) {
-  std::uint64_t value = 0;
-  std::from_chars(text.data(), text.data() + text.size(), value, base);
-  return value;
-}
-
-std::string pci_address(unsigned domain, unsigned bus, unsigned slot, unsigned function) {
-  std::array<char, 40> text{};
-  std::snprintf(text.data(), text.size(), "%04x:%02x:%02x.%x", domain, bus, slot, function);
-  return text.data();
-}
-
-std::string size_text(std::uint64_t bytes) {
-  constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  auto amount = static_cast<double>(bytes);
-  std::size_t unit = 0;
-  while (amount >= 1024) {
-    amount /= 1024;
-    ++unit;
-  }
-  std::array<char, 32> text{};
-  std::snprintf(text.data(), text.size(), amount < 100 ? "%.3g %s" : "%.0f %s", amount,
-                units.at(unit));
-  return text.data();
-}
-
-std::string printable(std::string_view text) {
-  std::string safe(text);
-  std::ranges::replace_if(safe, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return safe;
-}
 
 std::string decode_text(std::string_view bytes) {
   if (bytes.starts_with("\x1f\x8b") ||

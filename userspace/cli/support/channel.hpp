@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-namespace hmm_p2p::bench {
+namespace hmm_p2p::inline support {
 
 /// Lines of text over TCP.
 class channel {
@@ -45,4 +45,4 @@ class listener {
 /// Asks the kernel: perftest would take a trial connection for its client.
 [[nodiscard]] bool is_listening(std::uint16_t port);
 
-}  // namespace hmm_p2p::bench
+}  // namespace hmm_p2p::inline support

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "support/files.hpp"
+#include "support/size.hpp"
+#include "support/statistics.hpp"
+#include "support/table.hpp"
+
+#include <gtest/gtest.h>
+
+namespace hmm_p2p::inline support {
+namespace {
+
+TEST(Sizes, TakeUnits) {
+  EXPECT_EQ(parse_size("64", mib), 64U);
+  EXPECT_EQ(parse_size("64K", mib), 65536U);
+  EXPECT_EQ(parse_size("1MiB", mib), mib);
+  for (const char* bad : {"", "0", "-1", "K", "1.5K", "64 K", "2M", "18014398509481985K"}) {
+    EXPECT_THROW(std::ignore = parse_size(bad, mib), std::invalid_argument) << bad;
+  }
+}
+
+TEST(Statistics, QuantilesInterpolate) {
+  EXPECT_EQ(median({9, 1, 4}), 4);
+  EXPECT_EQ(median({9, 1, 4, 2}), 3);
+  EXPECT_EQ(quantile({0, 100}, 0.99), 99);
+}
+
+TEST(Statistics, APairedRatioHasStudentsInterval) {
+  // The logarithms are 0 and 2, five times each: a mean of 1, and a standard error of a third.
+  std::vector<double> under{1, 2, 3, 4, 5, 6, 7, 8, 9, 10};
+  std::vector<double> over = under;
+  for (std::size_t i = 0; i < over.size(); i += 2) over[i] *= std::exp(2);
+  const estimate ratio = paired_ratio(over, under).value_or(estimate{});
+  EXPECT_NEAR(std::log(ratio.mean), 1, 1e-9);
+  EXPECT_NEAR(std::log(ratio.low), 1 - 2.262 / 3, 0.002);
+  EXPECT_NEAR(std::log(ratio.high), 1 + 2.262 / 3, 0.002);
+
+  EXPECT_FALSE(paired_ratio(over, std::vector<double>(9, 1)));
+  under.back() = 0;
+  EXPECT_FALSE(paired_ratio(over, under));
+}
+
+TEST(Table, SetsFiguresFlushRight) {
+  EXPECT_EQ(align({{"a", "1", ""}, {"bcd", "234", "5"}}), "a      1\nbcd  234  5\n");
+}
+
+TEST(Table, ColumnsTakeASideAndGrowFromTheirLeastWidth) {
+  EXPECT_EQ(align({{"a", "b", "c"}, {"d", "efg", "hi"}}, {{flush::right, 3}, {flush::left, 2}, {flush::left}}),
+            "  a  b    c\n  d  efg  hi\n");
+}
+
+TEST(Files, AnEndlessOneIsRefusedAndAnAbsentOneMayBeEmpty) {
+  EXPECT_THROW(std::ignore = read_file("/dev/zero"), std::runtime_error);
+  EXPECT_THROW(std::ignore = read_file("/dev/null/absent"), std::runtime_error);
+  EXPECT_EQ(read_file_or_nothing("/dev/null/absent"), "");
+}
+
+}  // namespace
+}  // namespace hmm_p2p::inline support

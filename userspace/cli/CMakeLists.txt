@@ -26,7 +26,3 @@ add_subdirectory(bench)
 add_subdirectory(stream)
 add_subdirectory(doctor)
 add_subdirectory(gpu_costs)
-
-if(HMM_P2P_TESTS)
-  add_subdirectory(tests)
-endif()

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/actions.hpp"
 
-#include "bench/local_end.hpp"
-#include "bench/plot.hpp"
-#include "bench/remote_end.hpp"
-#include "bench/results_file.hpp"
-#include "bench/runner.hpp"
-#include "bench/table.hpp"
+#include "bench/ends/local_end.hpp"
+#include "bench/ends/remote_end.hpp"
+#include "bench/ends/runner.hpp"
+#include "bench/report/plot.hpp"
+#include "bench/report/results_file.hpp"
+#include "bench/report/table.hpp"
 #include "support/files.hpp"
 #include "support/interrupt.hpp"
 #include "support/text.hpp"

@@ -2,8 +2,8 @@
 // What `hmm-p2p bench` does once its command line has been read.
 #pragma once
 
-#include "bench/job.hpp"
-#include "bench/plan.hpp"
+#include "bench/model/job.hpp"
+#include "bench/model/plan.hpp"
 
 namespace hmm_p2p::bench {
 

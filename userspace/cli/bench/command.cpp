@@ -2,10 +2,10 @@
 #include "command.hpp"
 
 #include "bench/actions.hpp"
-#include "bench/fault_cost.hpp"
-#include "bench/results_file.hpp"
-#include "bench/staged.hpp"
-#include "bench/wire.hpp"
+#include "bench/ends/staged.hpp"
+#include "bench/ends/wire.hpp"
+#include "bench/faults/fault_cost.hpp"
+#include "bench/report/results_file.hpp"
 
 #include <CLI/CLI.hpp>
 

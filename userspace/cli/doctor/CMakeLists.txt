@@ -3,27 +3,27 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(DOCTOR REQUIRED IMPORTED_TARGET hwloc>=2.1 libpci>=3.8 zlib)
 
 add_library(hmm-p2p-doctor STATIC
-  check_devices.cpp
-  check_machine.cpp
-  check_path.cpp
+  checks/check_devices.cpp
+  checks/check_machine.cpp
+  checks/check_path.cpp
+  checks/diagnosis.cpp
   devices.cpp
-  diagnosis.cpp
-  input.cpp
-  live.cpp
-  lspci.cpp
-  paste.cpp
   path.cpp
-  pci_config.cpp
-  probe.cpp
   report.cpp
-  snapshot.cpp
-  topo_matrix.cpp
-  topology.cpp
+  sources/input.cpp
+  sources/live.cpp
+  sources/lspci.cpp
+  sources/paste.cpp
+  sources/pci_config.cpp
+  sources/probe.cpp
+  sources/snapshot.cpp
+  sources/topo_matrix.cpp
+  sources/topology.cpp
 )
 target_link_libraries(hmm-p2p-doctor
   PUBLIC hmm-p2p-support
   PRIVATE PkgConfig::DOCTOR nlohmann_json::nlohmann_json)
-set_source_files_properties(command.cpp snapshot.cpp TARGET_DIRECTORY hmm-p2p hmm-p2p-doctor
+set_source_files_properties(command.cpp sources/snapshot.cpp TARGET_DIRECTORY hmm-p2p hmm-p2p-doctor
   PROPERTIES COMPILE_OPTIONS ${glue_options})
 
 target_sources(hmm-p2p PRIVATE command.cpp)

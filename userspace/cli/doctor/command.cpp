@@ -3,12 +3,12 @@
 
 #include <hmm_p2p/error.hpp>
 
-#include "devices.hpp"
-#include "input.hpp"
-#include "live.hpp"
-#include "probe.hpp"
-#include "report.hpp"
-#include "snapshot.hpp"
+#include "doctor/devices.hpp"
+#include "doctor/report.hpp"
+#include "doctor/sources/input.hpp"
+#include "doctor/sources/live.hpp"
+#include "doctor/sources/probe.hpp"
+#include "doctor/sources/snapshot.hpp"
 #include "support/size.hpp"
 #include "support/text.hpp"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "devices.hpp"
+#include "doctor/devices.hpp"
 
 #include "support/text.hpp"
 

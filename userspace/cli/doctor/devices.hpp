@@ -2,7 +2,7 @@
 // Which PCI functions are GPUs and RDMA NICs, and what their identity alone tells.
 #pragma once
 
-#include "machine.hpp"
+#include "doctor/machine.hpp"
 
 namespace hmm_p2p::doctor {
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "path.hpp"
+#include "doctor/path.hpp"
 
-#include "devices.hpp"
+#include "doctor/devices.hpp"
 
 #include <linux/pci_regs.h>
 

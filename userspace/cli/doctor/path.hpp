@@ -2,7 +2,7 @@
 // The way between a GPU and a NIC.
 #pragma once
 
-#include "machine.hpp"
+#include "doctor/machine.hpp"
 
 #include <string_view>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "report.hpp"
+#include "doctor/report.hpp"
 
-#include "path.hpp"
+#include "doctor/path.hpp"
 #include "support/table.hpp"
 #include "support/text.hpp"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #pragma once
 
-#include "diagnosis.hpp"
+#include "doctor/checks/diagnosis.hpp"
 
 namespace hmm_p2p::doctor {
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Verdicts and advice, in the situations that users of peer-to-peer DMA meet.
-#include "../input.hpp"
-#include "../report.hpp"
+#include "doctor/report.hpp"
+#include "doctor/sources/input.hpp"
 #include "samples.hpp"
 
 #include <gtest/gtest.h>

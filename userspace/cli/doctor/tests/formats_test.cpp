@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 // What --from reads, and what it refuses.
-#include "../input.hpp"
-#include "../report.hpp"
-#include "../snapshot.hpp"
+#include "doctor/report.hpp"
+#include "doctor/sources/input.hpp"
+#include "doctor/sources/snapshot.hpp"
 #include "samples.hpp"
 
 #include <glob.h>

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "samples.hpp"
 
-#include "../devices.hpp"
-#include "../input.hpp"
-#include "../path.hpp"
+#include "doctor/devices.hpp"
+#include "doctor/path.hpp"
+#include "doctor/sources/input.hpp"
 #include "support/files.hpp"
 
 #include <sstream>

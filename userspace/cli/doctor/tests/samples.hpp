@@ -2,7 +2,7 @@
 // The files in samples/ describe invented machines.
 #pragma once
 
-#include "../diagnosis.hpp"
+#include "doctor/checks/diagnosis.hpp"
 
 namespace hmm_p2p::doctor {
 

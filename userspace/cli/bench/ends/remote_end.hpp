@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0
+#pragma once
+
+#include "bench/ends/bench_end.hpp"
+#include "bench/ends/wire.hpp"
+#include "support/channel.hpp"
+
+namespace hmm_p2p::bench {
+
+/// The end that serve() runs on another host.
+class remote_end final : public bench_end {
+ public:
+  explicit remote_end(channel server) : server_(std::move(server)) {}
+
+  host_info describe() override;
+  void start(const job& task) override;
+  end_report finish(std::chrono::seconds patience) override;
+
+ private:
+  reply ask(const request& question, std::chrono::seconds work);
+
+  channel server_;
+};
+
+/// Runs the server's side of one client's jobs, on `tcp_port`, until that client leaves.
+void serve(bench_end& end, channel& client, std::uint16_t tcp_port);
+
+}  // namespace hmm_p2p::bench

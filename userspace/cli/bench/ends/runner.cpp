@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "bench/ends/runner.hpp"
+
+#include "bench/ends/perftest.hpp"
+#include "bench/ends/process.hpp"
+#include "support/text.hpp"
+
+namespace hmm_p2p::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr unsigned most_attempts = 5;
+constexpr std::uint64_t fewest_iterations = 20;
+
+std::chrono::seconds patience_for(const job& task) { return 60s + task.seconds * 30s; }
+
+bool has_failed(const results& so_far, const workload& work) {
+  return std::ranges::find(so_far.failures, work, &failure::work) != so_far.failures.end();
+}
+
+bool lost_race(const workload& work, const std::string& problem) {
+  return work.mode == memory_mode::odp_migrate &&
+         (mentions_completion_error(problem) ||
+          problem.starts_with(failure_at(/*server=*/false, still_running)));
+}
+
+std::string summary(const workload& work, const sample& run, bool emulated) {
+  std::string text = figure_text(run.time.average) + " " + work.unit();
+  if (emulated) text += " (emulated)";
+  if (const count pages = run.counts.pages_migrated; pages && work.uses_gpu()) {
+    text += ", " + count_text(pages) + " pages migrated";
+  }
+  return text;
+}
+
+}  // namespace
+
+runner::runner(bench_end& server, bench_end& client, std::string server_address,
+               std::function<std::uint16_t()> tcp_port)
+    : server_(server),
+      client_(client),
+      server_address_(std::move(server_address)),
+      tcp_port_(std::move(tcp_port)),
+      server_host_(server.describe()),
+      client_host_(client.describe()),
+      one_kernel_(server_host_.boot_id == client_host_.boot_id),
+      one_nic_(one_kernel_ && server_host_.nic == client_host_.nic) {}
+
+std::map<memory_mode, std::string> runner::unavailable() const {
+  auto reasons = client_host_.unavailable;
+  for (const auto& [mode, reason] : server_host_.unavailable) {
+    reasons.try_emplace(mode, "on the server: " + reason);
+  }
+  return reasons;
+}
+
+void runner::run(plan planned, results& into, const observer& progress) {
+  into.seconds = planned.seconds;
+  into.hosts = {client_host_};
+  if (!one_nic_ || server_host_.gpu != client_host_.gpu) into.hosts.push_back(server_host_);
+  const auto reasons = unavailable();
+  std::erase_if(planned.workloads, [&](const workload& work) {
+    const auto reason = reasons.find(work.mode);
+    if (reason != reasons.end()) into.skipped.insert(*reason);
+    return reason != reasons.end();
+  });
+
+  std::vector<std::uint64_t> iterations(planned.workloads.size());
+  const std::string of_all = "/" + std::to_string(planned.rounds * planned.workloads.size()) + "] ";
+  std::size_t step = 0;
+  for (unsigned round = 0; round < planned.rounds; ++round) {
+    for (const std::size_t index : round_order(planned.workloads, round)) {
+      const workload& work = planned.workloads[index];
+      const std::string heading = "[" + std::to_string(++step) + of_all + work.to_string() + ": ";
+      if (has_failed(into, work)) continue;
+      std::string outcome;
+      try {
+        if (round == 0) iterations[index] = iterations_for(work, planned.seconds);
+        const sample measured = measure(work, planned.seconds, iterations[index]);
+        into.add(work, measured);
+        outcome = summary(work, measured, into.emulated());
+      } catch (const fatal_error&) {
+        throw;
+      } catch (const std::exception& problem) {
+        into.failures.push_back({work, problem.what()});
+        outcome = "failed: " + printable(problem.what());
+      }
+      progress(heading + outcome);
+    }
+  }
+  into.complete = true;
+}
+
+// perftest gives a median and a p99 only for a fixed number of iterations, and the modes differ a
+// hundredfold in how many fit in a second. A timed run finds the number.
+std::uint64_t runner::iterations_for(const workload& work, unsigned seconds) {
+  if (!work.is_latency() || work.mode == memory_mode::staged) return 0;
+  const std::uint64_t fitting = measure(work, 1, 0).time.messages * seconds;
+  // Against a busy GPU one message can take many seconds, so such a workload stays timed.
+  if (work.mode == memory_mode::odp_migrate && fitting < fewest_iterations) return 0;
+  return std::clamp(fitting, fewest_iterations, most_iterations);
+}
+
+// Without aliases a NIC fault can lose its race with a busy GPU until the kernel gives up, or our
+// patience ends. That is a finding about the mode, so such runs are counted and repeated.
+sample runner::measure(const workload& work, unsigned seconds, std::uint64_t iterations) {
+  std::uint64_t aborted_runs = 0;
+  for (unsigned attempt = 1; attempt <= most_attempts; ++attempt) {
+    try {
+      auto measured = run_once(
+          {.work = work, .seconds = seconds, .iterations = iterations, .tcp_port = tcp_port_()});
+      if (!measured) continue;
+      measured->aborted_runs = aborted_runs;
+      return *measured;
+    } catch (const std::exception& problem) {
+      if (!lost_race(work, problem.what()) || attempt == most_attempts) throw;
+      ++aborted_runs;
+    }
+  }
+  throw std::runtime_error("perftest could not calibrate its clock: the machine is too busy");
+}
+
+std::optional<sample> runner::run_once(job task) {
+  server_.start(task);
+  task.server = server_address_;
+  task.sets_switch = !one_kernel_;
+  task.counts_nic = !one_nic_;
+  end_report at_client;
+  try {
+    client_.start(task);
+    at_client = client_.finish(patience_for(task));
+  } catch (const fatal_error&) {
+    throw;
+  } catch (const std::exception& problem) {
+    std::string reason = problem.what();
+    try {
+      server_.finish(1s);
+    } catch (const std::exception& its_problem) {
+      reason += std::string("; ") + its_problem.what();
+    }
+    throw std::runtime_error(reason);
+  }
+  const end_report at_server = server_.finish(patience_for(task));
+
+  const auto& time = at_client.time ? at_client.time : at_server.time;
+  if (!time) return std::nullopt;
+  sample both{*time, at_client.counts,
+              (at_client.gpu_passes_per_s + at_server.gpu_passes_per_s) / 2};
+  both.counts += at_server.counts;
+  return both;
+}
+
+}  // namespace hmm_p2p::bench

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "bench/report/results_file.hpp"
+
+#include "bench/model/json_fields.hpp"
+
+namespace hmm_p2p::bench {
+
+static void to_json(json& out, const sample& run) {
+  out = run.time;
+  out.update(run.counts);
+  out["gpu_passes_per_s"] = run.gpu_passes_per_s;
+  out["aborted_runs"] = run.aborted_runs;
+}
+
+static void from_json(const json& in, sample& run) {
+  in.get_to(run.time);
+  in.get_to(run.counts);
+  in.at("gpu_passes_per_s").get_to(run.gpu_passes_per_s);
+  in.at("aborted_runs").get_to(run.aborted_runs);
+}
+
+static void to_json(json& out, const result& one) {
+  const spread average = one.average();
+  out = one.work;
+  out.update({{"unit", one.work.unit()},
+              {"median", average.median},
+              {"min", average.lowest},
+              {"max", average.highest}});
+  if (one.work.is_latency()) {
+    out["typical"] = or_null(one.median_of(&timing::typical));
+    out["p99"] = or_null(one.median_of(&timing::p99));
+  }
+  out["gpu_passes_per_s"] = one.gpu_passes_per_s();
+  out["messages"] = one.messages();
+  out["aborted_runs"] = one.aborted_runs();
+  out.update(one.total());
+  out["rounds"] = one.samples;
+}
+
+static void from_json(const json& in, result& one) {
+  in.get_to(one.work);
+  in.at("rounds").get_to(one.samples);
+  if (one.samples.empty()) throw std::invalid_argument("a result has no rounds");
+}
+
+static void to_json(json& out, const failure& failed) {
+  out = failed.work;
+  out["reason"] = failed.reason;
+}
+
+static void from_json(const json& in, failure& failed) {
+  in.get_to(failed.work);
+  in.at("reason").get_to(failed.reason);
+}
+
+static void to_json(json& out, const fault_cost& cost) {
+  out = {{"memory", to_string(cost.measured.source)},
+         {"folios", cost.measured.huge_folios ? "huge" : "small"},
+         {"bytes", cost.measured.bytes},
+         {"first_pass_faults", or_null(cost.first_pass_faults)},
+         {"second_pass_faults", or_null(cost.second_pass_faults)},
+         {"pages_on_gpu", cost.pages_on_gpu},
+         {"fault_ns", cost.fault_ns},
+         {"register_ns", cost.register_ns},
+         {"deregister_ns", cost.deregister_ns},
+         {"kernel_bytes", cost.kernel_bytes}};
+}
+
+std::string fault_costs_to_json(const fault_costs& all) {
+  const json out{{"version", results_version},
+                 {"host", all.host},
+                 {"odp_p2p", or_null(all.odp_p2p)},
+                 {"rounds", all.rounds},
+                 {"fault_costs", all.costs}};
+  return dump(out, 1) + "\n";
+}
+
+std::string results_to_json(const results& all) {
+  const json out{{"version", results_version},
+                 {"hmm_p2p", HMM_P2P_VERSION},
+                 {"started", all.started},
+                 {"command", all.command},
+                 {"emulated", all.emulated()},
+                 {"complete", all.complete},
+                 {"seconds", all.seconds},
+                 {"hosts", all.hosts},
+                 {"skipped", reasons_to_json(all.skipped)},
+                 {"failures", all.failures},
+                 {"results", all.measured}};
+  return dump(out, 1) + "\n";
+}
+
+results results_from_json(const std::string& text) {
+  const json in = json::parse(text);
+  require_version(in, results_version);
+  results all;
+  in.at("results").get_to(all.measured);
+  in.at("started").get_to(all.started);
+  in.at("command").get_to(all.command);
+  in.at("complete").get_to(all.complete);
+  in.at("seconds").get_to(all.seconds);
+  in.at("hosts").get_to(all.hosts);
+  all.skipped = reasons_from_json(in.at("skipped"));
+  in.at("failures").get_to(all.failures);
+  return all;
+}
+
+}  // namespace hmm_p2p::bench

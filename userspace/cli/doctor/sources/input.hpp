@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0
+#pragma once
+
+#include "doctor/machine.hpp"
+
+#include <string_view>
+
+namespace hmm_p2p::doctor {
+
+inline constexpr std::size_t largest_input = std::size_t{32} << 20;
+
+/// Tells the format from the content. Throws, with the cause, if it is none that the doctor reads.
+[[nodiscard]] machine parse_input(std::string_view bytes);
+
+/// "-" is standard input.
+[[nodiscard]] machine read_input(const std::string& path);
+
+}  // namespace hmm_p2p::doctor

@@ -21,7 +21,6 @@ add_library(hmm_p2p STATIC
   src/raw_packet_queue.cpp
   src/residency.cpp
   src/shared_receive_queue.cpp
-  src/testgpu.cpp
 )
 add_library(hmm_p2p::hmm_p2p ALIAS hmm_p2p)
 target_compile_features(hmm_p2p PUBLIC cxx_std_20)
@@ -30,9 +29,10 @@ target_include_directories(hmm_p2p
     "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
     "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
   PRIVATE
-    "${PROJECT_SOURCE_DIR}/../kernel/testgpu"
     "${PROJECT_SOURCE_DIR}/nic/registers"
 )
 target_link_libraries(hmm_p2p PUBLIC PkgConfig::VERBS)
 
+# One folder for each GPU back end.
+add_subdirectory(testgpu)
 add_subdirectory(cuda)

@@ -2,7 +2,7 @@
 #include <hmm_p2p/error.hpp>
 #include <hmm_p2p/handle.hpp>
 
-#include "gpu_backend.hpp"
+#include "../src/gpu_backend.hpp"
 
 #include <fcntl.h>
 #include <glob.h>

@@ -30,6 +30,12 @@ class BenchTest(ToolTest):
         self.assertEqual(result["pages_on_gpu"], result["pages"])
         self.assertLessEqual(result["nic_faults"], result["pages"])
 
+    def expect_through_ram(self, result):
+        """Each byte is read from RAM and written to RAM."""
+        self.assertGreater(result["messages"], 0)
+        self.assertGreaterEqual(result["payload_bytes_through_ram"],
+                                2 * result["bytes"] * result["messages"])
+
 
 class Measuring(BenchTest):
     def test_each_mode_takes_its_own_path(self):
@@ -49,9 +55,11 @@ class Measuring(BenchTest):
         self.expect_direct(modes["dmabuf"])
         self.assertGreater(modes["odp-migrate"]["pages_migrated"], 0)
         self.assertEqual(modes["staged"]["pages_migrated"], 0)
-        for mode in ("odp-migrate", "host", "staged"):
-            self.assertGreaterEqual(modes[mode]["payload_bytes_through_ram"],
-                                    2 * 65536 * modes[mode]["messages"])
+        self.expect_through_ram(modes["host"])
+        self.expect_through_ram(modes["staged"])
+        # Against a busy GPU it may complete none; the next test always counts its bytes.
+        if modes["odp-migrate"]["messages"] > 0:
+            self.expect_through_ram(modes["odp-migrate"])
 
         table = self.succeed("bench", "report", saved, "--plots", self.directory).stdout
         self.assertIn("MiB/s (emulated)", table)
@@ -59,6 +67,16 @@ class Measuring(BenchTest):
         # Migration can stall a run, and 0 has no place on a logarithmic axis.
         moving = [result for result in modes.values() if result["median"] > 0]
         self.assertEqual(len(plot.findall(".//{*}circle")), len(moving))
+
+    def test_migration_sends_every_message_through_ram(self):
+        # An idle GPU takes no page back, so only a slow host can keep a message from completing.
+        for seconds in (1, 4, 16):
+            [result] = self.measure("--modes", "odp-migrate", "--gpu-touch", "once",
+                                    "--seconds", seconds)["results"]
+            if result["messages"] > 0:
+                break
+        self.assertGreater(result["pages_migrated"], 0)
+        self.expect_through_ram(result)
 
     def test_server_and_client_run_the_other_tools(self):
         server = self.background("bench", "--listen", "127.0.0.1", "--port", 19100)

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-add_library(hmm-p2p-support STATIC channel.cpp files.cpp interrupt.cpp size.cpp table.cpp text.cpp)
+add_library(hmm-p2p-support STATIC
+  accelerator.cpp channel.cpp files.cpp interrupt.cpp size.cpp table.cpp text.cpp)
 target_link_libraries(hmm-p2p-support PUBLIC hmm_p2p::hmm_p2p)
 
 if(HMM_P2P_TESTS)

@@ -76,6 +76,7 @@ host_info probe_host(device_choice& devices) {
     if (!devices.gpu.empty()) throw;
     no_gpu = problem.what();
   }
+  if (info.emulated) info.emulated_under = this_accelerator();
   for (const memory_mode mode : all_modes) {
     try {
       if (!graphics && mode != memory_mode::host) throw error(ENODEV, no_gpu);

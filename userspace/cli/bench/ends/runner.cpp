@@ -25,9 +25,8 @@ bool lost_race(const workload& work, const std::string& problem) {
           problem.starts_with(failure_at(/*server=*/false, still_running)));
 }
 
-std::string summary(const workload& work, const sample& run, bool emulated) {
-  std::string text = figure_text(run.time.average) + " " + work.unit();
-  if (emulated) text += " (emulated)";
+std::string summary(const workload& work, const sample& run, const std::string& mark) {
+  std::string text = figure_text(run.time.average) + " " + work.unit() + mark;
   if (const count pages = run.counts.pages_migrated; pages && work.uses_gpu()) {
     text += ", " + count_text(pages) + " pages migrated";
   }
@@ -79,7 +78,7 @@ void runner::run(plan planned, results& into, const observer& progress) {
         if (round == 0) iterations[index] = iterations_for(work, planned.seconds);
         const sample measured = measure(work, planned.seconds, iterations[index]);
         into.add(work, measured);
-        outcome = summary(work, measured, into.emulated());
+        outcome = summary(work, measured, emulation_mark(into.hosts));
       } catch (const fatal_error&) {
         throw;
       } catch (const std::exception& problem) {

@@ -157,7 +157,7 @@ std::string fault_costs_to_table(const fault_costs& all) {
   }
   const char* state = !all.odp_p2p ? "absent" : *all.odp_p2p ? "on" : "off";
   return "Linux " + all.host.kernel + ", odp_p2p " + state + "\n" + align(rows) + "CPU time" +
-         (all.host.emulated ? " (emulated)" : "") + ", median of " + std::to_string(all.rounds) +
+         emulation_mark({all.host}) + ", median of " + std::to_string(all.rounds) +
          " rounds. Under QEMU's -icount shift=0, 1 ns is 1 instruction.\n";
 }
 

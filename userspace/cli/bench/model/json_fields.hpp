@@ -109,6 +109,7 @@ inline void from_json(const json& in, tally& counts) {
 inline void to_json(json& out, const host_info& host) {
   out = {{"kernel", host.kernel}, {"cpu", host.cpu}, {"cpus", host.cpus},
          {"nic", host.nic},       {"gpu", host.gpu}, {"emulated", host.emulated}};
+  if (host.emulated_under) out["accelerator"] = name_of(*host.emulated_under);
 }
 
 inline void from_json(const json& in, host_info& host) {
@@ -118,6 +119,9 @@ inline void from_json(const json& in, host_info& host) {
   in.at("nic").get_to(host.nic);
   in.at("gpu").get_to(host.gpu);
   in.at("emulated").get_to(host.emulated);
+  if (const auto name = in.find("accelerator"); name != in.end() && name->is_string()) {
+    host.emulated_under = parse_accelerator(name->get<std::string>());
+  }
 }
 
 }  // namespace hmm_p2p::bench

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/model/results.hpp"
 
+#include "support/text.hpp"
+
 namespace hmm_p2p::bench {
 namespace {
 
@@ -57,6 +59,24 @@ std::uint64_t result::aborted_runs() const {
   std::uint64_t all = 0;
   for (const sample& run : samples) all += run.aborted_runs;
   return all;
+}
+
+std::string accelerators_of(const std::vector<host_info>& hosts) {
+  std::vector<std::string> names;
+  bool any_known = false;
+  for (const host_info& host : hosts) {
+    if (!host.emulated) continue;
+    any_known |= host.emulated_under.has_value();
+    const std::string name = host.emulated_under ? name_of(*host.emulated_under) : "unknown";
+    if (std::ranges::find(names, name) == names.end()) names.push_back(name);
+  }
+  return any_known ? join(names, " and ") : "";
+}
+
+std::string emulation_mark(const std::vector<host_info>& hosts) {
+  if (std::ranges::none_of(hosts, &host_info::emulated)) return "";
+  const std::string names = accelerators_of(hosts);
+  return names.empty() ? " (emulated)" : " (emulated, " + names + ")";
 }
 
 bool results::emulated() const { return std::ranges::any_of(hosts, &host_info::emulated); }

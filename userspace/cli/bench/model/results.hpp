@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/model/workload.hpp"
+#include "support/accelerator.hpp"
 #include "support/statistics.hpp"
 
 #include <map>
@@ -60,9 +61,16 @@ struct host_info {
   std::string nic{};
   std::string gpu{};
   bool emulated = false;
+  std::optional<accelerator> emulated_under{};
   std::string boot_id{};
   std::map<memory_mode, std::string> unavailable{};  ///< with the reason
 };
+
+/// What ran the emulated hosts: "TCG", "KVM", or for two that differ "KVM and TCG" or "KVM and
+/// unknown". Empty if none of them says.
+[[nodiscard]] std::string accelerators_of(const std::vector<host_info>& hosts);
+/// What follows the name of a rate or a time: " (emulated, TCG)", or nothing on hardware.
+[[nodiscard]] std::string emulation_mark(const std::vector<host_info>& hosts);
 
 struct failure {
   workload work;

@@ -133,7 +133,7 @@ std::map<std::string, std::string> results_to_plots(const results& all) {
     std::string title = to_string(work.op);
     if (!work.is_latency()) title += " -t " + std::to_string(work.depth);
     if (work.uses_gpu()) title += ", " + touch_text(work.touch);
-    if (all.emulated()) title += " (emulated)";
+    title += emulation_mark(all.hosts);
     plots[name] = figure.draw(title, (work.is_latency() ? "Average " : "") + work.unit() +
                                          ", log scale: median over rounds, lowest to highest");
   }

@@ -50,7 +50,7 @@ bool has_stalled_run(const group& members) {
   });
 }
 
-std::string block(const group& members, bool emulated) {
+std::string block(const group& members, const std::string& mark) {
   table rows;
   const auto row = [&](const std::string& label,
                        const std::function<std::string(const result&)>& cell) {
@@ -58,7 +58,6 @@ std::string block(const group& members, bool emulated) {
     for (const result* member : members) cells.push_back(cell(*member));
   };
   const result& first = *members.front();
-  const std::string mark = emulated ? " (emulated)" : "";
   const std::string unit = first.work.unit();
 
   row("", [](const result& r) { return to_string(r.work.mode); });
@@ -108,7 +107,7 @@ std::string results_to_table(const results& all) {
                       host.nic + ", GPU " + host.gpu) +
             "\n";
   }
-  for (const group& members : all.groups()) text += block(members, all.emulated());
+  for (const group& members : all.groups()) text += block(members, emulation_mark(all.hosts));
   text += "\nCounts are totals over both ends and all rounds. Rates and times are medians over " +
           std::string("rounds of ") + std::to_string(all.seconds) + " s.\n";
   if (std::ranges::any_of(all.groups(), has_stalled_run)) {

@@ -167,6 +167,40 @@ TEST(Results, PlotsSayEmulatedAndSurviveAStalledRound) {
   EXPECT_FALSE(contains(svg, "nan") || contains(svg, "inf\""));
 }
 
+TEST(Results, EveryFormNamesTheAccelerator) {
+  results all = some_results();
+  all.hosts[0].emulated_under = accelerator::kvm;
+  const std::string text = results_to_json(all);
+  EXPECT_TRUE(contains(text, "\n \"accelerator\": \"KVM\""));
+  const results reread = results_from_json(text);
+  EXPECT_TRUE(contains(results_to_table(reread), "MiB/s (emulated, KVM)"));
+  EXPECT_TRUE(contains(results_to_plots(reread).begin()->second, "(emulated, KVM)"));
+  const fault_costs costs{.host = all.hosts[0]};
+  EXPECT_TRUE(contains(fault_costs_to_table(costs), "CPU time (emulated, KVM)"));
+  EXPECT_TRUE(contains(fault_costs_to_json(costs), R"("accelerator": "KVM")"));
+}
+
+TEST(Results, OpenWithoutAnAcceleratorOrWithAStrangeOne) {
+  const std::string plain = results_to_json(some_results());
+  ASSERT_FALSE(contains(plain, "accelerator"));
+  for (const char* key : {"", R"("accelerator": null,)", R"("accelerator": "<HVF>",)"}) {
+    const std::string text = std::string(plain).insert(plain.find(R"("kernel")"), key);
+    EXPECT_EQ(results_to_json(results_from_json(text)), plain) << key;
+  }
+}
+
+TEST(Results, TheMarkCoversBothHosts) {
+  const host_info hardware{};
+  const host_info silent{.emulated = true};
+  const host_info tcg{.emulated = true, .emulated_under = accelerator::tcg};
+  const host_info kvm{.emulated = true, .emulated_under = accelerator::kvm};
+  EXPECT_EQ(emulation_mark({hardware, hardware}), "");
+  EXPECT_EQ(emulation_mark({hardware, tcg}), " (emulated, TCG)");
+  EXPECT_EQ(emulation_mark({kvm, kvm}), " (emulated, KVM)");
+  EXPECT_EQ(emulation_mark({kvm, tcg}), " (emulated, KVM and TCG)");
+  EXPECT_EQ(emulation_mark({kvm, silent}), " (emulated, KVM and unknown)");
+}
+
 /// Reports 10 migrations and, if it is to count them, 3 faults.
 class scripted_end final : public bench_end {
  public:
@@ -284,6 +318,14 @@ TEST(Remote, CarriesJobsReasonsAndFailures) {
   EXPECT_EQ(all.skipped.at(dmabuf), "on the server: no route");
   EXPECT_THROW(server.start({.work = direct, .server = "127.0.0.1", .tcp_port = 7}), fatal_error);
   EXPECT_THROW(server.start({.work = direct, .tcp_port = 8}), fatal_error);
+}
+
+TEST(Remote, APeerMayNameItsAccelerator) {
+  reply sent{.host = host_info{.emulated = true}};
+  ASSERT_FALSE(contains(encode(sent), "accelerator"));
+  EXPECT_FALSE(decode<reply>(encode(sent)).host->emulated_under);
+  sent.host->emulated_under = accelerator::tcg;
+  EXPECT_EQ(decode<reply>(encode(sent)).host->emulated_under, accelerator::tcg);
 }
 
 TEST(Process, ReportsItsStatusAndLastWords) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "support/accelerator.hpp"
 #include "support/files.hpp"
 #include "support/size.hpp"
 #include "support/statistics.hpp"
@@ -46,6 +47,12 @@ TEST(Table, SetsFiguresFlushRight) {
 TEST(Table, ColumnsTakeASideAndGrowFromTheirLeastWidth) {
   EXPECT_EQ(align({{"a", "b", "c"}, {"d", "efg", "hi"}}, {{flush::right, 3}, {flush::left, 2}, {flush::left}}),
             "  a  b    c\n  d  efg  hi\n");
+}
+
+TEST(Accelerator, IsToldByItsSignature) {
+  EXPECT_EQ(accelerator_signed("TCGTCGTCGTCG"), accelerator::tcg);
+  EXPECT_EQ(accelerator_signed({"KVMKVMKVM\0\0\0", 12}), accelerator::kvm);
+  EXPECT_FALSE(accelerator_signed("Microsoft Hv"));
 }
 
 TEST(Files, AnEndlessOneIsRefusedAndAnAbsentOneMayBeEmpty) {

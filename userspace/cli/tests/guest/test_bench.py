@@ -44,6 +44,8 @@ class Measuring(BenchTest):
         self.assertEqual(json.loads(saved.read_text()), document)
         self.assertEqual((document["version"], document["emulated"], document["complete"]),
                          (1, True, True))
+        self.assertIn(document["accelerator"], ("TCG", "KVM"))
+        mark = f"(emulated, {document['accelerator']})"
         modes = {result["mode"]: result for result in document["results"]}
         self.assertEqual(list(modes), ["odp-p2p", "odp-migrate", "dmabuf", "host", "staged"])
         for mode, result in modes.items():
@@ -62,8 +64,9 @@ class Measuring(BenchTest):
             self.expect_through_ram(modes["odp-migrate"])
 
         table = self.succeed("bench", "report", saved, "--plots", self.directory).stdout
-        self.assertIn("MiB/s (emulated)", table)
+        self.assertIn(f"MiB/s {mark}", table)
         plot = ElementTree.parse(self.directory / "ib_write_bw-t1-infinite.svg")
+        self.assertIn(mark, plot.findtext("{*}title"))
         # Migration can stall a run, and 0 has no place on a logarithmic axis.
         moving = [result for result in modes.values() if result["median"] > 0]
         self.assertEqual(len(plot.findall(".//{*}circle")), len(moving))
@@ -98,7 +101,9 @@ class Measuring(BenchTest):
 
     def test_only_the_first_pass_faults(self):
         done = self.succeed("bench", "faults", "--json", "--rounds", 1, "--sizes", "8M")
-        costs = json.loads(done.stdout)["fault_costs"]
+        document = json.loads(done.stdout)
+        self.assertIn(document["host"]["accelerator"], ("TCG", "KVM"))
+        costs = document["fault_costs"]
         self.assertEqual(len(costs), 6)
         for cost in costs:
             self.assertGreater(cost["first_pass_faults"], 0)

@@ -6,16 +6,28 @@ find_package(Threads REQUIRED)
 include_directories("${CMAKE_CURRENT_SOURCE_DIR}")
 add_compile_definitions(HMM_P2P_VERSION="${PROJECT_VERSION}")
 
-# CLI11 and nlohmann-json take several times as long to compile with optimisation, and no
-# measurement runs through them.
-set(glue_options -O0)
+# With CMAKE_UNITY_BUILD each target is one translation unit, so that a heavy header is compiled
+# once. A property on a single source would take it out of that unit.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
+# Optimisation multiplies the time to compile, so only code that is timed or handles payload gets
+# it, in a library of its subcommand. These two targets hold the rest: hmm-p2p the command lines,
+# with CLI11, and hmm-p2p-untimed all else, with nlohmann-json.
 add_executable(hmm-p2p main.cpp)
-set_source_files_properties(main.cpp bench/command.cpp run/command.cpp
-  PROPERTIES COMPILE_OPTIONS ${glue_options})
-target_link_libraries(hmm-p2p PRIVATE CLI11::CLI11)
+add_library(hmm-p2p-untimed STATIC)
+set_property(TARGET hmm-p2p hmm-p2p-untimed APPEND PROPERTY COMPILE_OPTIONS -O0)
+target_link_libraries(hmm-p2p PRIVATE hmm-p2p-untimed CLI11::CLI11)
+target_link_libraries(hmm-p2p-untimed PUBLIC hmm-p2p-support PRIVATE nlohmann_json::nlohmann_json)
 install(TARGETS hmm-p2p)
 install(FILES hmm-p2p.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+
+# Builds hmm-p2p-NAME-tests from the remaining arguments, and has CTest run it as NAME.
+function(add_cli_tests name library)
+  add_executable(hmm-p2p-${name}-tests ${ARGN})
+  target_compile_options(hmm-p2p-${name}-tests PRIVATE -O0)
+  target_link_libraries(hmm-p2p-${name}-tests PRIVATE ${library} GTest::gtest_main)
+  add_test(NAME ${name} COMMAND hmm-p2p-${name}-tests)
+endfunction()
 
 add_subdirectory(support)
 

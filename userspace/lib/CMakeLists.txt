@@ -23,6 +23,7 @@ add_library(hmm_p2p STATIC
   src/shared_receive_queue.cpp
 )
 add_library(hmm_p2p::hmm_p2p ALIAS hmm_p2p)
+set_target_properties(hmm_p2p PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_features(hmm_p2p PUBLIC cxx_std_20)
 target_include_directories(hmm_p2p
   PUBLIC

@@ -7,7 +7,7 @@ file(RELATIVE_PATH preload_from_bindir "${CMAKE_INSTALL_FULL_BINDIR}"
 
 add_library(hmm-p2p-run STATIC gpu_report.cpp settings.cpp touch_rate.cpp toucher.cpp)
 target_link_libraries(hmm-p2p-run PUBLIC hmm_p2p::hmm_p2p Threads::Threads)
-set_source_files_properties(settings.cpp PROPERTIES COMPILE_DEFINITIONS
+target_compile_definitions(hmm-p2p-run PRIVATE
   HMM_P2P_PRELOAD_FROM_BINDIR="${preload_from_bindir}/libhmm-p2p-preload.so")
 
 add_library(hmm-p2p-preload MODULE

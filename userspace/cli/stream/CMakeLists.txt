@@ -13,14 +13,9 @@ add_library(hmm-p2p-stream STATIC
 target_link_libraries(hmm-p2p-stream PUBLIC hmm-p2p-support)
 
 target_sources(hmm-p2p PRIVATE command.cpp)
-set_source_files_properties(command.cpp TARGET_DIRECTORY hmm-p2p
-  PROPERTIES COMPILE_OPTIONS ${glue_options})
 target_link_libraries(hmm-p2p PRIVATE hmm-p2p-stream)
 install(FILES hmm-p2p-stream.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 
 if(HMM_P2P_TESTS)
-  add_executable(hmm-p2p-stream-tests tests/stream_test.cpp)
-  target_link_libraries(hmm-p2p-stream-tests PRIVATE hmm-p2p-stream GTest::gtest_main)
-  target_compile_options(hmm-p2p-stream-tests PRIVATE ${glue_options})
-  add_test(NAME stream COMMAND hmm-p2p-stream-tests)
+  add_cli_tests(stream hmm-p2p-stream tests/stream_test.cpp)
 endif()

@@ -4,8 +4,5 @@ add_library(hmm-p2p-support STATIC
 target_link_libraries(hmm-p2p-support PUBLIC hmm_p2p::hmm_p2p)
 
 if(HMM_P2P_TESTS)
-  add_executable(hmm-p2p-support-tests tests/support_test.cpp)
-  target_link_libraries(hmm-p2p-support-tests PRIVATE hmm-p2p-support GTest::gtest_main)
-  target_compile_options(hmm-p2p-support-tests PRIVATE ${glue_options})
-  add_test(NAME support COMMAND hmm-p2p-support-tests)
+  add_cli_tests(support hmm-p2p-support tests/support_test.cpp)
 endif()

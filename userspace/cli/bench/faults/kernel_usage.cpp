@@ -17,15 +17,15 @@
 namespace hmm_p2p::bench {
 namespace {
 
-std::optional<double> read_clock(clockid_t clock) {
+std::optional<double> read_clock(clockid_t source) {
   timespec time{};
-  if (::clock_gettime(clock, &time) != 0) return std::nullopt;
+  if (::clock_gettime(source, &time) != 0) return std::nullopt;
   return static_cast<double>(time.tv_sec) * 1e9 + static_cast<double>(time.tv_nsec);
 }
 
 std::optional<double> cpu_ns_of(pid_t pid) {
-  clockid_t clock{};
-  return ::clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : std::nullopt;
+  clockid_t source{};
+  return ::clock_getcpuclockid(pid, &source) == 0 ? read_clock(source) : std::nullopt;
 }
 
 // It belongs to no session and runs no program.

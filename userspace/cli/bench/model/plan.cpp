@@ -8,11 +8,6 @@
 namespace hmm_p2p::bench {
 namespace {
 
-using enum memory_mode;
-using enum operation;
-using run::touch_infinite;
-using run::touch_once;
-
 struct preset_plan {
   std::string name;
   unsigned rounds;
@@ -25,6 +20,10 @@ std::vector<T> every(const std::array<T, N>& values) {
 }
 
 std::vector<preset_plan> presets() {
+  using enum memory_mode;
+  using enum operation;
+  using run::touch_infinite;
+  using run::touch_once;
   const std::vector<unsigned> both_depths{1, default_depth};
   const auto modes = every(all_modes);
   const auto operations = every(all_operations);
@@ -64,7 +63,7 @@ std::vector<T> axis(const std::vector<T>& chosen, const std::vector<T>& preset) 
 
 void add(std::vector<workload>& workloads, workload work) {
   if (work.is_latency()) work.depth = 1;
-  if (!work.uses_gpu()) work.touch = touch_once;
+  if (!work.uses_gpu()) work.touch = run::touch_once;
   if (std::ranges::find(workloads, work) == workloads.end()) workloads.push_back(work);
 }
 

@@ -50,7 +50,8 @@ void keep_only(machine& facts, const std::vector<Device>& devices, std::size_t p
     names.reserve(devices.size());
     for (const Device& device : devices) names.push_back(device.name);
     throw std::runtime_error(printable("no " + kind + " is named '" + wanted + "'; found " +
-                                       (names.empty() ? "none" : join(names, ", ")), '?'));
+                                           (names.empty() ? "none" : join(names, ", ")),
+                                       '?'));
   }
   std::erase_if(facts.pairs,
                 [&](const pair_facts& pair) { return !is_wanted(devices[pair.*end]); });

@@ -4,8 +4,8 @@
 #include "support/text.hpp"
 
 #include <algorithm>
-#include <cstdio>
 #include <array>
+#include <cstdio>
 #include <stdexcept>
 
 namespace hmm_p2p::doctor {

@@ -79,8 +79,8 @@ std::string table_of(const diagnosis& report) {
   table rows{{"GPU", "NIC", "distance", "verdict"}};
   for (const pair_report& pair : report.pairs) {
     const std::string directions = join(pair.broken_directions, ", ");
-    rows.push_back({printable(report.gpus[pair.gpu].name, '?'), printable(report.nics[pair.nic].name, '?'),
-                    std::string(to_string(pair.length)),
+    rows.push_back({printable(report.gpus[pair.gpu].name, '?'),
+                    printable(report.nics[pair.nic].name, '?'), std::string(to_string(pair.length)),
                     std::string(to_string(pair.result)) +
                         (directions.empty() ? "" : " (" + directions + ")")});
   }

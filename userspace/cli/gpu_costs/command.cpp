@@ -67,7 +67,13 @@ void print_table(const gpu_info& device, const options& given, const measurement
   constexpr column figure{flush::right, 6};
   std::cout << device.name << " (" << device.model << "): " << given.mebibytes << " MiB, "
             << given.rounds << " rounds, GB/s\n\n"
-            << align(rows, {{flush::left, 15}, {flush::left, 7}, {flush::right, 10}, figure, figure, figure, {flush::left}});
+            << align(rows, {{flush::left, 15},
+                            {flush::left, 7},
+                            {flush::right, 10},
+                            figure,
+                            figure,
+                            figure,
+                            {flush::left}});
   for (const std::string& reason : found.not_run) std::cout << "not run: " << reason << '\n';
 }
 

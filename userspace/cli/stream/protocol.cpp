@@ -76,8 +76,8 @@ std::string acceptance::refusal(const std::string& reason) {
 
 acceptance acceptance::parse(const std::string& line) {
   if (line.starts_with(refused)) {
-    throw error(ECONNREFUSED, "the receiver refused the stream: " +
-                                  printable(line.substr(refused.size())));
+    throw error(ECONNREFUSED,
+                "the receiver refused the stream: " + printable(line.substr(refused.size())));
   }
   std::string word;
   std::uint32_t slots = 0;

@@ -18,7 +18,9 @@ std::string_view after(std::string_view text, std::string_view marker) {
 std::string_view trim(std::string_view text) {
   constexpr std::string_view blanks = " \t\n";
   const std::size_t first = text.find_first_not_of(blanks);
-  return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(blanks) - first + 1);
+  return first == std::string_view::npos
+             ? ""
+             : text.substr(first, text.find_last_not_of(blanks) - first + 1);
 }
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
@@ -41,7 +43,8 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 }
 
 bool is_hex(std::string_view text) {
-  return !text.empty() && text.find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
+  return !text.empty() &&
+         text.find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
 }
 
 std::uint64_t leading_number(std::string_view text, int base) {

@@ -77,18 +77,12 @@ std::string fault_costs_to_json(const fault_costs& all) {
 
 std::string results_to_json(const results& all) {
   const std::string accelerators = accelerators_of(all.hosts);
-  json out{{"version", results_version},
-                 {"hmm_p2p", HMM_P2P_VERSION},
-                 {"started", all.started},
-                 {"command", all.command},
-                 {"emulated", all.emulated()},
-{"accelerator", accelerators},
-                 {"complete", all.complete},
-                 {"seconds", all.seconds},
-                 {"hosts", all.hosts},
-                 {"skipped", reasons_to_json(all.skipped)},
-                 {"failures", all.failures},
-                 {"results", all.measured}};
+  json out{{"version", results_version}, {"hmm_p2p", HMM_P2P_VERSION},
+           {"started", all.started},     {"command", all.command},
+           {"emulated", all.emulated()}, {"accelerator", accelerators},
+           {"complete", all.complete},   {"seconds", all.seconds},
+           {"hosts", all.hosts},         {"skipped", reasons_to_json(all.skipped)},
+           {"failures", all.failures},   {"results", all.measured}};
   if (accelerators.empty()) out.erase("accelerator");
   return dump(out, 1) + "\n";
 }

@@ -82,8 +82,9 @@ finding check_bar(const gpu_facts& gpu, const pci_function& function) {
   if (bar < *gpu.vram_size)
     return {"bar", status::warning, against + effect, advise_on_bar(function)};
   if (gpu.window_size && *gpu.window_size < *gpu.vram_size) {
-    return {"bar", status::warning,
-            against + ", but the driver's window is " + rounded_size_text(*gpu.window_size) + effect};
+    return {
+        "bar", status::warning,
+        against + ", but the driver's window is " + rounded_size_text(*gpu.window_size) + effect};
   }
   return {"bar", status::ok, against};
 }

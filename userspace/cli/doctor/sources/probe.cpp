@@ -129,8 +129,9 @@ class prober {
     const std::uint64_t arrived =
         is_write ? gpu_->checksum(on_gpu.bytes()) : checksum(ram.memory.bytes());
     if (arrived == (is_write ? sum_in_ram : sum_on_gpu)) {
-      return {migrated == 0 ? outcome::in_place : outcome::migrated,
-              rounded_size_text(probe_size) + " arrived intact, with relaxed ordering; " + whereabouts};
+      return {
+          migrated == 0 ? outcome::in_place : outcome::migrated,
+          rounded_size_text(probe_size) + " arrived intact, with relaxed ordering; " + whereabouts};
     }
     const bool unchanged = arrived == (is_write ? sum_on_gpu : sum_in_ram);
     return {outcome::wrong_bytes,

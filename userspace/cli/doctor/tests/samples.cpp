@@ -10,9 +10,7 @@
 
 namespace hmm_p2p::doctor {
 
-std::string sample(const std::string& name) {
-  return read_file(SAMPLE_DIRECTORY "/" + name);
-}
+std::string sample(const std::string& name) { return read_file(SAMPLE_DIRECTORY "/" + name); }
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
   std::size_t at = text.find(from);

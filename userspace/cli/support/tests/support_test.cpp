@@ -45,7 +45,8 @@ TEST(Table, SetsFiguresFlushRight) {
 }
 
 TEST(Table, ColumnsTakeASideAndGrowFromTheirLeastWidth) {
-  EXPECT_EQ(align({{"a", "b", "c"}, {"d", "efg", "hi"}}, {{flush::right, 3}, {flush::left, 2}, {flush::left}}),
+  EXPECT_EQ(align({{"a", "b", "c"}, {"d", "efg", "hi"}},
+                  {{flush::right, 3}, {flush::left, 2}, {flush::left}}),
             "  a  b    c\n  d  efg  hi\n");
 }
 

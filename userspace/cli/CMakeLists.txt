@@ -10,12 +10,15 @@ add_compile_definitions(HMM_P2P_VERSION="${PROJECT_VERSION}")
 # once. A property on a single source would take it out of that unit.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
-# Optimisation multiplies the time to compile, so only code that is timed or handles payload gets
-# it, in a library of its subcommand. These two targets hold the rest: hmm-p2p the command lines,
-# with CLI11, and hmm-p2p-untimed all else, with nlohmann-json.
+# Optimisation multiplies the time to compile. Code that is timed or handles payload always gets it,
+# in a library of its subcommand. hmm-p2p, which holds the command lines and CLI11, never does.
+# hmm-p2p-untimed holds all else, with nlohmann-json, and goes without in the lab's unity build.
 add_executable(hmm-p2p main.cpp)
 add_library(hmm-p2p-untimed STATIC)
-set_property(TARGET hmm-p2p hmm-p2p-untimed APPEND PROPERTY COMPILE_OPTIONS -O0)
+target_compile_options(hmm-p2p PRIVATE -O0)
+if(CMAKE_UNITY_BUILD)
+  target_compile_options(hmm-p2p-untimed PRIVATE -O0)
+endif()
 target_link_libraries(hmm-p2p PRIVATE hmm-p2p-untimed CLI11::CLI11)
 target_link_libraries(hmm-p2p-untimed PUBLIC hmm-p2p-support PRIVATE nlohmann_json::nlohmann_json)
 install(TARGETS hmm-p2p)

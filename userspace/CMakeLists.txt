@@ -27,6 +27,7 @@ if(HMM_P2P_TESTS)
 endif()
 
 if(HMM_P2P_MODEL)
+  add_subdirectory(device)
   add_subdirectory(nic)
 endif()
 if(HMM_P2P_TOOLS)

@@ -1,17 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
+include(../device/sanitizers.cmake)
 include(ifc.cmake)
 find_package(CLI11 REQUIRED)
 
-option(HMM_P2P_MODEL_FUZZER "Build the model with sanitizers and, with the tests, its fuzzer" OFF)
-if(HMM_P2P_MODEL_FUZZER)
-  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_compile_definitions(_GLIBCXX_ASSERTIONS)
-  add_link_options(-fsanitize=address,undefined)
-endif()
-
 add_library(mlx5-model-core STATIC
-  base/log.cpp
-  base/unix_socket.cpp
+  card/card.cpp
+  card/device_bar.cpp
+  card/register_page.cpp
   commands/adapter_commands.cpp
   commands/capability_commands.cpp
   commands/command.cpp
@@ -26,12 +21,12 @@ add_library(mlx5-model-core STATIC
   ethernet/packet_headers.cpp
   ethernet/raw_receive_queue.cpp
   hca/completion_queue.cpp
-  hca/device_bar.cpp
   hca/event_queue.cpp
   hca/hca.cpp
   hca/key_table.cpp
   hca/memory_key.cpp
   hca/page_fault.cpp
+  hca/port.cpp
   hca/qp_context.cpp
   hca/queue_buffer.cpp
   hca/queue_pair.cpp
@@ -44,18 +39,12 @@ add_library(mlx5-model-core STATIC
   hca/shared_receive_queue.cpp
   hca/translation_table.cpp
   hca/umr.cpp
-  net/link.cpp
-  net/port.cpp
-  pci/backing_files.cpp
-  pci/config_space.cpp
-  pci/fabric.cpp
-  pci/function.cpp
-  pci/register_page.cpp
-  pci/vfio_user_server.cpp)
+  net/link.cpp)
+target_link_libraries(mlx5-model-core PUBLIC pci-model)
 target_include_directories(mlx5-model-core PUBLIC .)
 target_include_directories(mlx5-model-core SYSTEM PUBLIC "${MLX5_IFC_DIRECTORY}")
 
-add_executable(mlx5-model app/event_loop.cpp app/main.cpp app/options.cpp app/stats_file.cpp)
+add_executable(mlx5-model app/link_socket.cpp app/main.cpp app/options.cpp app/stats_file.cpp)
 target_link_libraries(mlx5-model PRIVATE mlx5-model-core CLI11::CLI11)
 # Parsing runs once, and CLI11 takes several times as long to compile when optimized.
 set_source_files_properties(app/options.cpp PROPERTIES

@@ -5,10 +5,9 @@
 #include <vector>
 
 #include "base/bits.hpp"
+#include "device/fabric.hpp"
 
 namespace mlx5_model {
-
-enum class PeerRoute { through_switch, host_bridge, none };
 
 enum class FaultScheme { transport, memory };
 

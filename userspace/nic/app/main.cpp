@@ -3,18 +3,23 @@
 #include <cstdlib>
 #include <exception>
 
-#include "app/event_loop.hpp"
+#include "app/link_socket.hpp"
 #include "app/stats_file.hpp"
-#include "base/log.hpp"
-#include "pci/function.hpp"
+#include "card/card.hpp"
+#include "device/event_loop.hpp"
+#include "device/log.hpp"
 
 namespace mlx5_model {
 namespace {
 
 void serve(const Options& options) {
+  set_log_name("mlx5-model");
   if (options.verbose) set_log_level(LogLevel::verbose);
-  Function function(options.settings);
-  EventLoop loop(function, options);
+  Card card(options.settings);
+  EventLoop loop(card);
+  LinkSocket link(card.hca().port, options);
+  loop.watch(link);
+  loop.listen(options.socket);
   std::optional<StatsFile> stats;
   if (!options.stats.empty()) stats.emplace(options.stats);
 
@@ -23,10 +28,10 @@ void serve(const Options& options) {
   try {
     loop.run();
   } catch (...) {
-    if (stats) stats->write(function.counters());
+    if (stats) stats->write(card.counters());
     throw;
   }
-  if (stats) stats->write(function.counters());
+  if (stats) stats->write(card.counters());
 }
 
 }  // namespace

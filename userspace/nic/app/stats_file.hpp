@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/counters.hpp"
-#include "base/unique_fd.hpp"
+#include "device/unique_fd.hpp"
 
 namespace mlx5_model {
 

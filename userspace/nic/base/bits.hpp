@@ -4,22 +4,13 @@
 // the guest never leads out of bounds.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <span>
+#include "device/bytes.hpp"
 
 namespace mlx5_model {
 
-using u8 = std::uint8_t;
-using u16 = std::uint16_t;
-using u32 = std::uint32_t;
-using u64 = std::uint64_t;
-using Bytes = std::span<u8>;
-using ConstBytes = std::span<const u8>;
-
-inline constexpr unsigned kPageShift = 12;
-inline constexpr u64 kPageSize = u64{1} << kPageShift;
+// The NIC is written in the device library's terms.
+using namespace pci_model;
+using pci_model::tail;
 
 // In bits, counted from the most significant bit of the first byte.
 struct Field {
@@ -35,10 +26,6 @@ constexpr Field bytes_at(std::size_t offset, std::size_t count) { return {offset
 
 // Bit 0 is the least significant of its byte.
 constexpr Field bit_at(std::size_t byte, unsigned bit) { return {byte * 8 + 7 - bit, 1}; }
-
-constexpr u64 low_bits(std::size_t count) { return count >= 64 ? ~u64{0} : (u64{1} << count) - 1; }
-
-constexpr u64 divide_up(u64 value, u64 unit) { return (value + unit - 1) / unit; }
 
 template <typename T = u32>
 [[nodiscard]] inline T get(ConstBytes bytes, Field field) {
@@ -62,12 +49,7 @@ inline void copy_field(Bytes to, ConstBytes from, Field field) {
   put(to, field, get<u64>(from, field));
 }
 
-// Everything from an offset, or from the start of a field, onwards.
-template <typename Range>
-[[nodiscard]] auto tail(Range&& bytes, std::size_t offset) {
-  return std::span(bytes).subspan(std::min(offset, std::size(bytes)));
-}
-
+// Everything from the start of a field onwards.
 template <typename Range>
 [[nodiscard]] auto tail(Range&& bytes, Field field) {
   return tail(bytes, field.first_byte());
@@ -78,21 +60,6 @@ template <typename Range>
 [[nodiscard]] auto part(Range&& bytes, Field field) {
   const auto rest = tail(bytes, field);
   return rest.first(std::min(field.width / 8, rest.size()));
-}
-
-// Copies as much as fits.
-inline void copy_bytes(Bytes to, ConstBytes from) {
-  std::copy_n(from.begin(), std::min(from.size(), to.size()), to.begin());
-}
-
-template <typename T>
-[[nodiscard]] ConstBytes bytes_of(const T& object) {
-  return {reinterpret_cast<const u8*>(&object), sizeof(object)};
-}
-
-template <typename T>
-[[nodiscard]] Bytes writable_bytes_of(T& object) {
-  return {reinterpret_cast<u8*>(&object), sizeof(object)};
 }
 
 }  // namespace mlx5_model

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "commands/command.hpp"
+#include "ethernet/ethernet_port.hpp"
 #include "hca/hca.hpp"
 #include "hca/ifc.hpp"
 
@@ -16,7 +17,10 @@ constexpr std::string_view kBoardId = "MLX5_MODEL";
 void succeed(const Command& /*command*/) {}
 
 // Also after a driver that never shut down, as with kexec.
-void start_afresh(const Command& command) { command.hca.reset(); }
+void start_afresh(const Command& command) {
+  if (command.ethernet != nullptr) command.ethernet->reset();
+  command.hca.reset();
+}
 
 void query_issi(const Command& command) {
   put(command.out, IFC(query_issi_out, current_issi), kInterfaceStep);

@@ -3,6 +3,7 @@
 #include <initializer_list>
 
 #include "commands/command.hpp"
+#include "hca/device_clock.hpp"
 #include "hca/hca.hpp"
 #include "hca/ifc.hpp"
 
@@ -159,13 +160,13 @@ void query_hca_cap(const Command& command) {
   switch (static_cast<Page>(get(command.in, IFC(query_hca_cap_in, op_mod)) >> 1)) {
     case Page::general:
       describe_general(page);
-      if (command.hca.ethernet) describe_ethernet(page);
+      if (command.ethernet != nullptr) describe_ethernet(page);
       return;
     case Page::flow_tables:
-      if (command.hca.ethernet) describe_flow_tables(page);
+      if (command.ethernet != nullptr) describe_flow_tables(page);
       return;
     case Page::roce:
-      if (command.hca.ethernet) describe_roce(page);
+      if (command.ethernet != nullptr) describe_roce(page);
       return;
     case Page::general_2:
       return describe_general_2(page);

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "commands/command.hpp"
 
-#include "base/log.hpp"
+#include "device/log.hpp"
 #include "hca/hca.hpp"
 #include "hca/ifc.hpp"
 
 namespace mlx5_model {
 namespace {
 
-const CommandHandler* find_handler(const Hca& hca, u16 opcode) {
+const CommandHandler* find_handler(u16 opcode, bool ethernet) {
   for (const CommandHandlers handlers :
        {memory_commands(), queue_commands(), port_commands(), adapter_commands(),
-        capability_commands(), hca.ethernet ? ethernet_commands() : CommandHandlers()}) {
+        capability_commands(), ethernet ? ethernet_commands() : CommandHandlers()}) {
     const auto found = std::ranges::find(handlers, opcode, &CommandHandler::opcode);
     if (found != handlers.end()) return &*found;
   }
@@ -23,7 +23,7 @@ const CommandHandler* find_handler(const Hca& hca, u16 opcode) {
 void execute_command(const Command& command) {
   // Every command starts as NOP does.
   const auto opcode = get<u16>(command.in, IFC(nop_in, opcode));
-  const CommandHandler* handler = find_handler(command.hca, opcode);
+  const CommandHandler* handler = find_handler(opcode, command.ethernet != nullptr);
   try {
     require(handler != nullptr, "not implemented", CommandStatus::bad_opcode);
     require(command.in.size() >= handler->least_input, "input too short",

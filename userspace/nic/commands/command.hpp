@@ -6,10 +6,12 @@
 
 namespace mlx5_model {
 
+class EthernetPort;
 class Hca;
 
 struct Command {
   Hca& hca;
+  EthernetPort* ethernet;  // null with an InfiniBand port
   ConstBytes in;
   Bytes out;  // comes zeroed
 };

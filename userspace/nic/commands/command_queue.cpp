@@ -68,7 +68,7 @@ CommandQueue::Delivery CommandQueue::deliver(Bytes entry) {
     return Delivery::bad_input_pointer;
   }
   std::vector<u8> output(output_length);
-  execute_command({hca_, input, output});
+  execute_command({hca_, ethernet_, input, output});
   copy_bytes(part(entry, kOutput), output);
   return write_mailboxes(get<u64>(entry, kOutputMailbox), tail(output, kInlineSize))
              ? Delivery::ok

@@ -5,6 +5,7 @@
 
 namespace mlx5_model {
 
+class EthernetPort;
 class Hca;
 
 // Carries commands between the driver's queue, with its chains of mailboxes, and the firmware.
@@ -13,7 +14,7 @@ class CommandQueue {
   static constexpr unsigned kLogSize = 5;
   static constexpr unsigned kLogStride = 6;
 
-  explicit CommandQueue(Hca& hca) : hca_(hca) {}
+  CommandQueue(Hca& hca, EthernetPort* ethernet) : hca_(hca), ethernet_(ethernet) {}
 
   // `entries` has a bit for each entry to execute.
   void ring(u64 queue_address, u32 entries);
@@ -27,6 +28,7 @@ class CommandQueue {
   [[nodiscard]] bool write_mailboxes(u64 address, ConstBytes from);
 
   Hca& hca_;
+  EthernetPort* ethernet_;
 };
 
 }  // namespace mlx5_model

@@ -15,7 +15,7 @@ constexpr u32 kDisconnectRoot = 1;
 constexpr u32 kEthernetMtu = 9216;
 constexpr u32 kLocalMacPrefix = 0x0200;
 
-EthernetPort& port_of(const Command& command) { return *command.hca.ethernet; }
+EthernetPort& port_of(const Command& command) { return *command.ethernet; }
 
 // The commands that name a flow table all do so in one place.
 FlowTable& table_of(const Command& command) {

@@ -7,7 +7,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "base/unique_fd.hpp"
+#include "device/unique_fd.hpp"
 
 namespace mlx5_model {
 namespace {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "hca/completion_queue.hpp"
 
-#include "base/log.hpp"
+#include "device/log.hpp"
+#include "hca/device_clock.hpp"
 #include "hca/hca.hpp"
 #include "hca/ifc.hpp"
 
@@ -96,7 +97,7 @@ u32 CompletionQueue::unread() const { return (producer_ - consumer_) & kIndexMas
 
 bool CompletionQueue::has_room() {
   if (ignores_overrun_ || unread() >> ring_.log_size == 0) return true;
-  consumer_ = hca_.fabric.read_doorbell_record(doorbell_record_).value_or(consumer_);
+  consumer_ = hca_.fabric.load_be32(doorbell_record_).value_or(consumer_);
   return unread() >> ring_.log_size == 0;
 }
 
@@ -152,7 +153,7 @@ void CompletionQueue::notify() {
 void CompletionQueue::resize(ConstBytes context, ConstBytes page_list) {
   Ring ring(hca_.fabric, context, page_list);
   require(ring.entry_size == ring_.entry_size, "the entry size cannot change");
-  consumer_ = hca_.fabric.read_doorbell_record(doorbell_record_).value_or(consumer_);
+  consumer_ = hca_.fabric.load_be32(doorbell_record_).value_or(consumer_);
   require(has_room() && unread() >> ring.log_size == 0, "too many unread completions",
           CommandStatus::bad_resource_state);
   Completion marker;

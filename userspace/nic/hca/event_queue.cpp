@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "hca/event_queue.hpp"
 
-#include "base/log.hpp"
+#include "device/log.hpp"
 #include "hca/command_error.hpp"
 #include "hca/ifc.hpp"
 #include "hca/limits.hpp"
@@ -28,7 +28,7 @@ EventQueue::EventQueue(u32 /*number*/, Fabric& fabric, Interrupts& interrupts, C
                get(context_of(command), IFC(eqc, page_offset))},
               tail(command, IFC(create_eq_in, pas))) {
   require(log_size_ <= kLogMaxEqSize, "event queue too large", CommandStatus::limit_exceeded);
-  require(vector_ < Interrupts::kVectors, "no such interrupt vector");
+  require(vector_ < kInterruptVectors, "no such interrupt vector");
 }
 
 bool EventQueue::subscribes_to(EventType type) const {

@@ -4,8 +4,8 @@
 #include <array>
 #include <deque>
 
+#include "device/interrupts.hpp"
 #include "hca/queue_buffer.hpp"
-#include "pci/interrupts.hpp"
 
 namespace mlx5_model {
 

@@ -3,9 +3,7 @@
 
 #include <string_view>
 
-#include "ethernet/ethernet_port.hpp"
 #include "hca/queue_pair.hpp"
-#include "pci/config_space.hpp"
 
 namespace mlx5_model {
 namespace {
@@ -33,13 +31,11 @@ Hca::Hca(Settings card, Counters& totals, Fabric& bus, Interrupts& vectors)
       qps(kFirstNumber, limit_for(kLogMaxQps)) {
   constexpr std::string_view kName = "mlx5-model";
   std::ranges::copy(kName, node_description.begin());
-  if (!settings.capture.empty()) ethernet = std::make_unique<EthernetPort>(*this, settings.capture);
 }
 
 Hca::~Hca() = default;
 
 void Hca::reset() {
-  if (ethernet) ethernet->reset();
   qps.clear();
   srqs.clear();
   cqs.clear();
@@ -54,11 +50,6 @@ void Hca::run() {
   for (const u32 qpn : scheduler.take_due(now_)) {
     if (QueuePair* qp = qps.find(qpn)) qp->run();
   }
-  if (ethernet) ethernet->run();
-}
-
-Time Hca::next_run() const {
-  return std::min(scheduler.next_time(), ethernet ? ethernet->next_run() : kNever);
 }
 
 bool Hca::has_subscriber(EventType type) const {

@@ -3,19 +3,16 @@
 // runs it all, so a command or a doorbell never meets a transfer half way through a copy.
 #pragma once
 
-#include <memory>
-
 #include "hca/event_queue.hpp"
 #include "hca/key_table.hpp"
 #include "hca/page_fault.hpp"
+#include "hca/port.hpp"
 #include "hca/scheduler.hpp"
-#include "net/port.hpp"
 #include "settings.hpp"
 
 namespace mlx5_model {
 
 class CompletionQueue;
-class EthernetPort;
 class QueuePair;
 class SharedReceiveQueue;
 
@@ -36,7 +33,7 @@ class Hca {
   [[nodiscard]] Time now() const { return now_; }
   // Gives a turn to each queue that is due.
   void run();
-  [[nodiscard]] Time next_run() const;
+  [[nodiscard]] Time next_run() const { return scheduler.next_time(); }
 
   [[nodiscard]] bool has_subscriber(EventType type) const;
   void post_event(const Event& event);
@@ -61,7 +58,6 @@ class Hca {
   ObjectTable<CompletionQueue> cqs;
   ObjectTable<SharedReceiveQueue> srqs;
   ObjectTable<QueuePair> qps;
-  std::unique_ptr<EthernetPort> ethernet;  // null with an InfiniBand port
 
  private:
   Time now_;

@@ -3,10 +3,10 @@
 // translated when it moves, so an invalidation is in force as soon as its UMR completes.
 #pragma once
 
+#include "device/fabric.hpp"
 #include "hca/limits.hpp"
 #include "hca/memory_key.hpp"
 #include "hca/object_table.hpp"
-#include "pci/fabric.hpp"
 
 namespace mlx5_model {
 

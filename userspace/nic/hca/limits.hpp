@@ -6,6 +6,8 @@
 
 namespace mlx5_model {
 
+inline constexpr u64 kDeviceBarSize = 32 << 20;
+inline constexpr u32 kInterruptVectors = 64;
 inline constexpr unsigned kLogMaxEqs = 7;
 inline constexpr unsigned kLogMaxEqSize = 22;
 inline constexpr unsigned kLogMaxCqs = 16;

@@ -3,7 +3,7 @@
 
 #include <cinttypes>
 
-#include "base/log.hpp"
+#include "device/log.hpp"
 #include "hca/hca.hpp"
 
 namespace mlx5_model {

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "base/clock.hpp"
+#include "device/clock.hpp"
 #include "hca/memory_key.hpp"
 #include "net/packet.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "pci/fabric.hpp"
+#include "device/fabric.hpp"
 
 namespace mlx5_model {
 

@@ -23,7 +23,7 @@ ReceiveQueue::ReceiveQueue(Fabric& fabric, const Shape& shape, QueueBuffer buffe
 }
 
 u16 ReceiveQueue::posted() const {
-  return static_cast<u16>(fabric_.read_doorbell_record(doorbell_record_).value_or(taken_) - taken_);
+  return static_cast<u16>(fabric_.load_be32(doorbell_record_).value_or(taken_) - taken_);
 }
 
 bool ReceiveQueue::peek(ReceiveWqe& wqe) const {

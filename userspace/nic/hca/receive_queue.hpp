@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "base/clock.hpp"
+#include "device/clock.hpp"
 #include "hca/key_table.hpp"
 #include "hca/queue_buffer.hpp"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "hca/requester.hpp"
 
-#include "base/log.hpp"
+#include "device/log.hpp"
 #include "hca/hca.hpp"
 #include "hca/queue_pair.hpp"
 #include "hca/umr.hpp"

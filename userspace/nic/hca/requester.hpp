@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "base/clock.hpp"
+#include "device/clock.hpp"
 #include "hca/page_fault.hpp"
 #include "hca/send_wqe.hpp"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/bits.hpp"
-#include "base/clock.hpp"
+#include "device/clock.hpp"
 
 namespace mlx5_model {
 

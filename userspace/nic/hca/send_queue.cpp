@@ -10,7 +10,7 @@ bool SendQueue::read_block(SendWqe& wqe, u32 index) const {
 
 SendQueue::Fetch SendQueue::fetch(SendWqe& wqe) {
   if (head_ == tail_) {
-    tail_ = static_cast<u16>(fabric_.read_doorbell_record(doorbell_record_).value_or(tail_));
+    tail_ = static_cast<u16>(fabric_.load_be32(doorbell_record_).value_or(tail_));
   }
   const u16 posted = tail_ - head_;
   if (posted == 0) return Fetch::empty;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "hca/umr.hpp"
 
-#include "base/log.hpp"
+#include "device/log.hpp"
 #include "hca/hca.hpp"
 #include "hca/send_wqe.hpp"
 

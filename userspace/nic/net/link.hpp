@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/unique_fd.hpp"
+#include "device/unique_fd.hpp"
 #include "net/packet.hpp"
 
 namespace mlx5_model {

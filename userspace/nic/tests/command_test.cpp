@@ -64,7 +64,7 @@ TEST(Commands, CapabilitiesSpanMailboxes) {
 
 TEST(Commands, ResetDestroysEverything) {
   Connection c;
-  c.driver.function().reset();
+  c.driver.card().reset();
   EXPECT_EQ(c.driver.count(Counter::keys), 0);
   EXPECT_EQ(c.driver.execute_on(MLX5_CMD_OP_DESTROY_QP, c.requester.number).status,
             CommandStatus::bad_resource);

@@ -43,12 +43,12 @@ std::vector<u8> new_command(u16 opcode, std::size_t size) {
 }
 
 Driver::Driver(Settings settings)
-    : function_(with_peer(std::move(settings), peer_)), next_free_(kHeap) {
-  if (!function_.fabric().map(0, kRamSize, ram_.fd(), 0, true) ||
-      !function_.fabric().map(kPeerBar, kPeerSize, peer_.fd(), 0, true)) {
+    : card_(with_peer(std::move(settings), peer_)), next_free_(kHeap) {
+  if (!card_.fabric().map(0, kRamSize, ram_.fd(), 0, true) ||
+      !card_.fabric().map(kPeerBar, kPeerSize, peer_.fd(), 0, true)) {
     throw std::runtime_error("cannot map the guest's memory");
   }
-  function_.hca().set_time(now_);
+  card_.set_time(now_);
   write_word(0x10, 0);
   write_word(0x14, kCommandQueue);
   execute(COMMAND(ENABLE_HCA, enable_hca_in));
@@ -80,27 +80,26 @@ Ring Driver::new_ring(u32 log_size, u64 bytes, u8 fill) {
 }
 
 void Driver::run(Duration wait, unsigned max_turns) {
-  Hca& hca = function_.hca();
   const Time end = now_ + wait;
-  for (unsigned turn = 0; turn < max_turns && hca.next_run() <= end; ++turn) {
-    now_ = std::max(now_, hca.next_run());
-    hca.set_time(now_);
-    hca.run();
+  for (unsigned turn = 0; turn < max_turns && card_.next_run() <= end; ++turn) {
+    now_ = std::max(now_, card_.next_run());
+    card_.set_time(now_);
+    card_.run();
   }
   now_ = end;
-  hca.set_time(now_);
+  card_.set_time(now_);
 }
 
 void Driver::write_word(u64 offset, u32 value) {
   std::array<u8, 4> word{};
   put(word, bytes_at(0, 4), value);
-  function_.write(kDeviceBar, offset, word);
+  card_.write(kDeviceBar, offset, word);
 }
 
 void Driver::ring(u32 uar, u32 offset, u64 value) {
   std::array<u8, 8> doorbell{};
   put(doorbell, bytes_at(0, 8), value);
-  function_.write(kDeviceBar, uar * kPageSize + offset, doorbell);
+  card_.write(kDeviceBar, uar * kPageSize + offset, doorbell);
 }
 
 void Driver::chain_mailboxes(u64 first, std::size_t size) {
@@ -165,12 +164,12 @@ void Driver::resume(u32 token, bool error) {
 
 u64 Driver::read_register(Register offset) {
   u64 value = 0;
-  function_.read(kRegisterBar, static_cast<u64>(offset), writable_bytes_of(value));
+  card_.read(kRegisterBar, static_cast<u64>(offset), writable_bytes_of(value));
   return value;
 }
 
 void Driver::write_register(Register offset, u64 value) {
-  function_.write(kRegisterBar, static_cast<u64>(offset), bytes_of(value));
+  card_.write(kRegisterBar, static_cast<u64>(offset), bytes_of(value));
 }
 
 u32 Driver::create_key(const KeyOptions& options) {

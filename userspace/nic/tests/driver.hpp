@@ -6,11 +6,13 @@
 #include <functional>
 #include <optional>
 
-#include "pci/function.hpp"
-#include "tests/memory_file.hpp"
+#include "card/card.hpp"
+#include "device/tests/memory_file.hpp"
 #include "tests/wqe.hpp"
 
 namespace mlx5_model::test {
+
+using pci_model::test::MemoryFile;
 
 inline constexpr u64 kRamSize = 8 << 20;
 inline constexpr u64 kPeerSize = 1 << 20;
@@ -94,15 +96,15 @@ class Driver {
  public:
   explicit Driver(Settings settings = {});
 
-  [[nodiscard]] Function& function() { return function_; }
-  [[nodiscard]] u64 count(Counter counter) const { return function_.counters()[counter]; }
+  [[nodiscard]] Card& card() { return card_; }
+  [[nodiscard]] u64 count(Counter counter) const { return card_.counters()[counter]; }
   [[nodiscard]] const MemoryFile& ram() const { return ram_; }
   [[nodiscard]] const MemoryFile& peer() const { return peer_; }
   [[nodiscard]] u64 allocate(u64 size);
 
   // Lets the model work while it has something due, for a bounded number of turns.
   void run(Duration wait = {}, unsigned max_turns = 10'000);
-  [[nodiscard]] bool is_idle() { return function_.hca().next_run() == kNever; }
+  [[nodiscard]] bool is_idle() { return card_.next_run() == kNever; }
 
   Reply execute(std::vector<u8> in, std::size_t out_size = 16);
   // For the commands that take nothing but an object's number.
@@ -147,7 +149,7 @@ class Driver {
 
   MemoryFile ram_{kRamSize};
   MemoryFile peer_{kPeerSize};
-  Function function_;
+  Card card_;
   u64 next_free_;
   Time now_ = Time{} + std::chrono::hours(1);
   u32 uar_ = 0;

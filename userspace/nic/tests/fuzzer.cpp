@@ -12,11 +12,12 @@
 #include <cinttypes>
 #include <cstdio>
 #include <deque>
+#include <map>
 #include <random>
 #include <string_view>
 
-#include "base/log.hpp"
 #include "commands/command.hpp"
+#include "device/log.hpp"
 #include "hca/ifc.hpp"
 #include "tests/ethernet_driver.hpp"
 #include "tests/fault_event.hpp"
@@ -93,7 +94,7 @@ class Round {
   ~Round() { ASAN_UNPOISON_MEMORY_REGION(guard_, kGuardSize); }
 
   void play();
-  [[nodiscard]] const Counters& counters() { return driver_.function().counters(); }
+  [[nodiscard]] const Counters& counters() { return driver_.card().counters(); }
 
  private:
   std::vector<u8> make_capture();
@@ -148,7 +149,7 @@ Settings Round::make_settings() {
 }
 
 void Round::guard_end_of_ram() {
-  Fabric& fabric = driver_.function().fabric();
+  Fabric& fabric = driver_.card().fabric();
   Extents end;
   check(fabric.resolve(kRamSize - kGuardSize, kGuardSize, Direction::read, end), "RAM is missing");
   guard_ = end.pieces().front().host;
@@ -161,7 +162,7 @@ Round::Round(u64 seed) : random_(seed), srq_(driver_.create_srq()) {
   std::array<int, 2> ends{};
   check(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()) == 0, "no socket pair");
   cable_ = UniqueFd(ends[0]);
-  driver_.function().hca().port.plug(UniqueFd(ends[1]));
+  driver_.card().hca().port.plug(UniqueFd(ends[1]));
 
   for (int i = 0; i < 3; ++i) {
     regions_.push_back(driver_.create_region(kRegionPages, i != 0));
@@ -172,7 +173,7 @@ Round::Round(u64 seed) : random_(seed), srq_(driver_.create_srq()) {
     if (random_.one_in(odds)) random_.damage(bytes);
     if (random_.one_in(8 * odds)) bytes.resize(random_.below(bytes.size() + 64));
   };
-  if (driver_.function().hca().ethernet) raw_.emplace(driver_).add_rule(7);
+  if (driver_.card().is_ethernet()) raw_.emplace(driver_).add_rule(7);
   add_qps();
 }
 
@@ -328,16 +329,16 @@ void Round::touch_bar() {
   std::vector<u8> data(random_.below(17));
   random_.damage(data);
   const std::array<u64, 4> doorbells{0x20, 0x40, 0x48, 0x800};
-  Function& function = driver_.function();
-  function.write(kDeviceBar, driver_.uar() * kPageSize + random_.pick(doorbells), data);
-  function.write(kRegisterBar, random_.below(0x40), data);
-  function.read(kRegisterBar, random_.below(0x200), data);
-  function.read(kDeviceBar, random_.below(0x2000), data);
+  Card& card = driver_.card();
+  card.write(kDeviceBar, driver_.uar() * kPageSize + random_.pick(doorbells), data);
+  card.write(kRegisterBar, random_.below(0x40), data);
+  card.read(kRegisterBar, random_.below(0x200), data);
+  card.read(kDeviceBar, random_.below(0x2000), data);
 }
 
 // Stands in for the other model: it turns the model's frames around, damaged or not.
 void Round::send_over_link() {
-  Port& port = driver_.function().hca().port;
+  Port& port = driver_.card().hca().port;
   port.flush_link();
   Frame frame;
   if (::recv(cable_.get(), &frame, sizeof(frame), 0) != sizeof(frame)) return;
@@ -402,7 +403,7 @@ void fuzz(u64 rounds, u64 first_seed) {
   constexpr u64 kRoundsPerReport = 100;
   set_log_level(LogLevel::silent);
   __sanitizer_set_death_callback(name_the_seed);
-  Counters totals;
+  std::map<Counter, u64> totals;
   for (u64 done = 1; done <= rounds; ++done) {
     Round round(current_seed = first_seed + done - 1);
     round.play();

@@ -189,7 +189,7 @@ class Linked : public testing::Test {
     return settings;
   }
 
-  static Port& port_of(Driver& driver) { return driver.function().hca().port; }
+  static Port& port_of(Driver& driver) { return driver.card().hca().port; }
 
   static void plug(Driver& one, Driver& other) {
     std::array<int, 2> ends{};

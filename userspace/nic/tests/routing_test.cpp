@@ -11,7 +11,7 @@ struct Routed : Connection {
   Routed(PeerRoute route, bool iommu) : Connection({}, settings_for(route)) {
     if (!iommu) return;
     // RAM keeps its addresses, to spare the driver a second set.
-    Fabric& fabric = driver.function().fabric();
+    Fabric& fabric = driver.card().fabric();
     fabric.unmap(0, ~u64{0});
     EXPECT_TRUE(fabric.map(kPageSize, kRamSize - kPageSize, driver.ram().fd(), kPageSize, true));
     EXPECT_TRUE(fabric.map(kIova, kPageSize, driver.peer().fd(), kPageSize, true));
@@ -85,7 +85,7 @@ TEST(Iommu, DmaAfterAnUnmapIsStray) {
   Routed c(kBridge, true);
   const Segment page = c.page_at(kIova);
   ASSERT_EQ(c.read(c.target.at(0, 100), page), kSuccess);
-  c.driver.function().fabric().unmap(kIova - 16 * kPageSize, 32 * kPageSize);
+  c.driver.card().fabric().unmap(kIova - 16 * kPageSize, 32 * kPageSize);
   c.write(page, c.source.at(0, 100));
   EXPECT_TRUE(is_zero(c.peer_bytes()));
   EXPECT_EQ(c.driver.count(Counter::stray_dma), 1);
@@ -94,32 +94,10 @@ TEST(Iommu, DmaAfterAnUnmapIsStray) {
 TEST(Iommu, WriteToAReadOnlyMapIsStray) {
   Routed c(kBridge, true);
   ASSERT_TRUE(
-      c.driver.function().fabric().map(kIova, kPageSize, c.driver.peer().fd(), kPageSize, false));
+      c.driver.card().fabric().map(kIova, kPageSize, c.driver.peer().fd(), kPageSize, false));
   c.write(c.page_at(kIova), c.source.at(0, 100));
   EXPECT_TRUE(is_zero(c.peer_bytes()));
   EXPECT_EQ(c.driver.count(Counter::stray_dma), 1);
-}
-
-TEST(Iommu, HoldsMoreMapsThanAProcessHasMappings) {
-  constexpr u64 kMaps = 150'000;
-  constexpr u64 kFirst = u64{1} << 32;
-  Driver driver;
-  Fabric& fabric = driver.function().fabric();
-  for (u64 i = 0; i < kMaps; ++i) {
-    ASSERT_TRUE(fabric.map(kFirst + i * kPageSize, kPageSize, driver.ram().fd(), 0, true));
-  }
-  fabric.unmap(kFirst + 1, kMaps * kPageSize - 2);
-  std::array<u8, 1> byte{};
-  EXPECT_TRUE(fabric.read(kFirst, byte));
-  EXPECT_FALSE(fabric.read(kFirst + 1, byte));
-  EXPECT_FALSE(fabric.read(kFirst + kMaps * kPageSize - 2, byte));
-  EXPECT_TRUE(fabric.read(kFirst + kMaps * kPageSize - 1, byte));
-}
-
-TEST(Iommu, MapBeyondItsFileIsRefused) {
-  Driver driver;
-  EXPECT_FALSE(
-      driver.function().fabric().map(kIova, kPageSize, driver.ram().fd(), kRamSize - 1, true));
 }
 
 TEST(Injection, DropsPeerWritesButNotReads) {

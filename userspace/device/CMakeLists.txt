@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+include(sanitizers.cmake)
+
+add_library(pci-model STATIC
+  backing_files.cpp
+  config_space.cpp
+  event_loop.cpp
+  fabric.cpp
+  function.cpp
+  log.cpp
+  unix_socket.cpp
+  vfio_user_server.cpp)
+target_include_directories(pci-model PUBLIC "${PROJECT_SOURCE_DIR}")
+
+if(HMM_P2P_TESTS)
+  add_subdirectory(tests)
+endif()

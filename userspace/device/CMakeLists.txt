@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 include(sanitizers.cmake)
 
+# A unity build parses the headers once for each batch, and they are most of the cost.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 add_library(pci-model STATIC
   backing_files.cpp
   config_space.cpp

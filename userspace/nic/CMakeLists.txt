@@ -3,6 +3,9 @@ include(../device/sanitizers.cmake)
 include(ifc.cmake)
 find_package(CLI11 REQUIRED)
 
+# A unity build parses the headers once for each batch, and they are most of the cost.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 add_library(mlx5-model-core STATIC
   card/card.cpp
   card/device_bar.cpp

@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 find_package(Threads REQUIRED)
 
+# A unity build parses the headers once for each batch, and they are most of the cost.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 add_library(hmm_p2p_test_support STATIC
   support/lab.cpp
   support/mirrored_buffer.cpp
@@ -10,7 +13,7 @@ add_library(hmm_p2p_test_support STATIC
 target_include_directories(hmm_p2p_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(hmm_p2p_test_support PUBLIC hmm_p2p::hmm_p2p Threads::Threads)
 
-add_executable(hmm-p2p-library-tests unit/library_test.cpp)
+add_executable(hmm-p2p-library-tests ../lib/tests/library_test.cpp)
 target_include_directories(hmm-p2p-library-tests PRIVATE "${PROJECT_SOURCE_DIR}/../kernel/testgpu")
 target_link_libraries(hmm-p2p-library-tests PRIVATE hmm_p2p_test_support GTest::gtest_main)
 add_test(NAME library COMMAND hmm-p2p-library-tests)

@@ -46,7 +46,7 @@ void dealloc_uar(const Command& command) {
   command.hca.uars.destroy(get(command.in, IFC(dealloc_uar_in, uar)));
 }
 
-constexpr std::array kHandlers = {
+constexpr std::array kAdapterHandlers = {
     HANDLER(ENABLE_HCA, enable_hca_in, start_afresh),
     HANDLER(DISABLE_HCA, disable_hca_in, start_afresh),
     HANDLER(INIT_HCA, nop_in, succeed),
@@ -62,6 +62,6 @@ constexpr std::array kHandlers = {
 
 }  // namespace
 
-CommandHandlers adapter_commands() { return kHandlers; }
+CommandHandlers adapter_commands() { return kAdapterHandlers; }
 
 }  // namespace mlx5_model

@@ -182,13 +182,13 @@ void query_hca_cap(const Command& command) {
 // The driver reads the capabilities back, and works with what it finds.
 void set_hca_cap(const Command& /*command*/) {}
 
-constexpr std::array kHandlers = {
+constexpr std::array kCapabilityHandlers = {
     HANDLER(QUERY_HCA_CAP, query_hca_cap_in, query_hca_cap),
     HANDLER(SET_HCA_CAP, nop_in, set_hca_cap),
 };
 
 }  // namespace
 
-CommandHandlers capability_commands() { return kHandlers; }
+CommandHandlers capability_commands() { return kCapabilityHandlers; }
 
 }  // namespace mlx5_model

@@ -147,7 +147,7 @@ void delete_rule(const Command& command) {
   port_of(command).update();
 }
 
-constexpr std::array kHandlers = {
+constexpr std::array kEthernetHandlers = {
     HANDLER(QUERY_NIC_VPORT_CONTEXT, query_nic_vport_context_in, query_vport),
     HANDLER(MODIFY_NIC_VPORT_CONTEXT, modify_nic_vport_context_in, modify_vport),
     HANDLER(ALLOC_TRANSPORT_DOMAIN, alloc_transport_domain_in, alloc_transport_domain),
@@ -173,6 +173,6 @@ constexpr std::array kHandlers = {
 
 }  // namespace
 
-CommandHandlers ethernet_commands() { return kHandlers; }
+CommandHandlers ethernet_commands() { return kEthernetHandlers; }
 
 }  // namespace mlx5_model

@@ -47,7 +47,7 @@ void page_fault_resume(const Command& command) {
                                  get<bool>(info, IFC(trans_page_fault_info, error)));
 }
 
-constexpr std::array kHandlers = {
+constexpr std::array kMemoryHandlers = {
     HANDLER(PAGE_FAULT_RESUME, page_fault_resume_in, page_fault_resume),
     HANDLER(CREATE_MKEY, create_mkey_in, create_mkey),
     HANDLER(DESTROY_MKEY, destroy_mkey_in, destroy_mkey),
@@ -59,6 +59,6 @@ constexpr std::array kHandlers = {
 
 }  // namespace
 
-CommandHandlers memory_commands() { return kHandlers; }
+CommandHandlers memory_commands() { return kMemoryHandlers; }
 
 }  // namespace mlx5_model

@@ -103,7 +103,7 @@ void process_mad(const Command& command) {
   put(response, kStatus, kUnsupported);
 }
 
-constexpr std::array kHandlers = {
+constexpr std::array kPortHandlers = {
     HANDLER(ACCESS_REG, access_register_in, access_register),
     HANDLER(QUERY_HCA_VPORT_CONTEXT, query_hca_vport_context_in, query_vport_context),
     HANDLER(QUERY_HCA_VPORT_GID, query_hca_vport_gid_in, query_vport_gid),
@@ -113,6 +113,6 @@ constexpr std::array kHandlers = {
 
 }  // namespace
 
-CommandHandlers port_commands() { return kHandlers; }
+CommandHandlers port_commands() { return kPortHandlers; }
 
 }  // namespace mlx5_model

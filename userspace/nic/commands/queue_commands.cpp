@@ -93,7 +93,7 @@ void force_qp(const Command& command) {
 
 using enum QpState;
 
-constexpr std::array kHandlers = {
+constexpr std::array kQueueHandlers = {
     HANDLER(CREATE_EQ, create_eq_in, create_eq),
     HANDLER(DESTROY_EQ, destroy_eq_in, destroy_eq),
     HANDLER(CREATE_CQ, create_cq_in, create_cq),
@@ -118,6 +118,6 @@ constexpr std::array kHandlers = {
 
 }  // namespace
 
-CommandHandlers queue_commands() { return kHandlers; }
+CommandHandlers queue_commands() { return kQueueHandlers; }
 
 }  // namespace mlx5_model

@@ -9,7 +9,6 @@
 namespace mlx5_model {
 namespace {
 
-constexpr u32 kIndexMask = 0xffffff;
 constexpr u32 kEntrySize = 64;
 constexpr u32 kShortPayload = 32;
 

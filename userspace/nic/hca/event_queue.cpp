@@ -10,9 +10,8 @@ namespace mlx5_model {
 namespace {
 
 constexpr std::size_t kMaxBacklog = 1 << 16;
-constexpr u32 kIndexMask = 0xffffff;
 
-ConstBytes context_of(ConstBytes command) {
+ConstBytes eq_context_of(ConstBytes command) {
   return part(command, IFC(create_eq_in, eq_context_entry));
 }
 
@@ -20,13 +19,14 @@ ConstBytes context_of(ConstBytes command) {
 
 EventQueue::EventQueue(u32 /*number*/, Fabric& fabric, Interrupts& interrupts, ConstBytes command)
     : interrupts_(interrupts),
-      log_size_(get(context_of(command), IFC(eqc, log_eq_size))),
-      vector_(get(context_of(command), IFC(eqc, intr))),
+      log_size_(get(eq_context_of(command), IFC(eqc, log_eq_size))),
+      vector_(get(eq_context_of(command), IFC(eqc, intr))),
       subscriptions_(get<u64>(command, IFC(create_eq_in, event_bitmask[0]))),
-      buffer_(fabric,
-              {u64{sizeof(Event)} << log_size_, get(context_of(command), IFC(eqc, log_page_size)),
-               get(context_of(command), IFC(eqc, page_offset))},
-              tail(command, IFC(create_eq_in, pas))) {
+      buffer_(
+          fabric,
+          {u64{sizeof(Event)} << log_size_, get(eq_context_of(command), IFC(eqc, log_page_size)),
+           get(eq_context_of(command), IFC(eqc, page_offset))},
+          tail(command, IFC(create_eq_in, pas))) {
   require(log_size_ <= kLogMaxEqSize, "event queue too large", CommandStatus::limit_exceeded);
   require(vector_ < kInterruptVectors, "no such interrupt vector");
 }

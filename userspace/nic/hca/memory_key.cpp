@@ -38,7 +38,7 @@ constexpr auto kMaskedFields = std::to_array<MaskedField>({
     {47, IFC(mkc, relaxed_ordering_read)},
 });
 
-ConstBytes context_of(ConstBytes command) {
+ConstBytes key_context_of(ConstBytes command) {
   return part(command, IFC(create_mkey_in, memory_key_mkey_entry));
 }
 
@@ -66,8 +66,8 @@ Field permission_for(Access access) {
 }  // namespace
 
 MemoryKey::MemoryKey(u32 index, Counters& counters, ConstBytes command)
-    : counters_(counters), table_(capacity_of(context_of(command))), key_(index << 8) {
-  copy_bytes(context_, context_of(command));
+    : counters_(counters), table_(capacity_of(key_context_of(command))), key_(index << 8) {
+  copy_bytes(context_, key_context_of(command));
   require(get(context_, IFC(mkc, access_mode_4_2)) == 0, "unsupported access mode");
   require(!get<bool>(context_, IFC(mkc, bsf_en)), "no signature offload");
   decode();

@@ -7,6 +7,9 @@
 
 namespace mlx5_model {
 
+// The counters of event and completion queues wrap at 24 bits.
+inline constexpr u32 kIndexMask = 0xffffff;
+
 // The guest memory of a queue: a list of pages by bus address.
 class QueueBuffer {
  public:

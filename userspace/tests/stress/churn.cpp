@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t writes = 16;
 constexpr std::size_t write_size = 5000;
 constexpr std::size_t written_size = writes * write_size;
-constexpr std::size_t huge_folio_odds = 8;
+constexpr std::size_t huge_victim_odds = 8;
 constexpr std::size_t longest_head_start_us = 4000;
 
 template <typename Span>
@@ -42,7 +42,7 @@ churn::churn(const adapter& on, gpu& owner, std::uint64_t seed)
       link_(std::make_unique<loopback>(on)) {}
 
 churn::victim churn::start_writes() {
-  victim target{allocate_system(dice_.one_in(huge_folio_odds) ? huge_page_size : written_size), {}};
+  victim target{allocate_system(dice_.one_in(huge_victim_odds) ? huge_page_size : written_size), {}};
   target.region = memory_region::on_demand(adapter_.pd, target.memory.bytes());
   gpu_.migrate(target.memory.bytes());
   fill_pattern(source_.bytes(), dice_.roll());

@@ -3,7 +3,7 @@
 // take no others with them.
 #include "fixture.hpp"
 
-namespace hmm_p2p::test {
+namespace hmm_p2p::test::fallback_tests {
 namespace {
 
 constexpr std::size_t pages = 32;
@@ -128,4 +128,4 @@ TEST_F(SoftRoce, KeepsMigratingBecauseItCopiesWithTheCpu) {
 }
 
 }  // namespace
-}  // namespace hmm_p2p::test
+}  // namespace hmm_p2p::test::fallback_tests

@@ -6,7 +6,7 @@
 
 #include <sys/mman.h>
 
-namespace hmm_p2p::test {
+namespace hmm_p2p::test::hugetlb_tests {
 namespace {
 
 constexpr std::size_t huge_pages = 3;
@@ -70,4 +70,4 @@ TEST_F(Hugetlb, APageThatIsReplaced) {
 }
 
 }  // namespace
-}  // namespace hmm_p2p::test
+}  // namespace hmm_p2p::test::hugetlb_tests

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace hmm_p2p::test {
+namespace hmm_p2p::test::protection_tests {
 namespace {
 
 constexpr std::size_t pages = 8;
@@ -199,4 +199,4 @@ TEST_F(Protection, NumaBalancingLeavesPagesOnTheGpu) {
 }
 
 }  // namespace
-}  // namespace hmm_p2p::test
+}  // namespace hmm_p2p::test::protection_tests

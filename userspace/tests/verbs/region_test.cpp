@@ -2,7 +2,7 @@
 // Prefetch advice, re-registration, and what the kernel reports about a region.
 #include "fixture.hpp"
 
-namespace hmm_p2p::test {
+namespace hmm_p2p::test::region_tests {
 namespace {
 
 constexpr std::size_t pages = 16;
@@ -126,4 +126,4 @@ TEST_P(PeerPages, RiseWithMappingsAndFallWithInvalidations) {
 INSTANTIATE_TEST_SUITE_P(, PeerPages, each_region_kind, testing::PrintToStringParamName());
 
 }  // namespace
-}  // namespace hmm_p2p::test
+}  // namespace hmm_p2p::test::region_tests

@@ -5,6 +5,8 @@ find_package(Threads REQUIRED)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 add_library(hmm_p2p_test_support STATIC
+  support/background_call.cpp
+  support/fault_trap.cpp
   support/lab.cpp
   support/mirrored_buffer.cpp
   support/system.cpp

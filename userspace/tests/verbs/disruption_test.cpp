@@ -3,6 +3,8 @@
 #include <hmm_p2p/error.hpp>
 
 #include "fixture.hpp"
+#include "support/background_call.hpp"
+#include "support/fault_trap.hpp"
 #include "support/traffic.hpp"
 #include "support/worker.hpp"
 
@@ -19,9 +21,10 @@ namespace {
 class Disruption : public VerbsTestWith<region_kind> {
  protected:
   static constexpr std::size_t cells = 32;
+  static constexpr std::size_t enough_rounds = 10;
 
   static void await_rounds(const worker& rounds) {
-    const std::size_t goal = rounds.steps() + 10;
+    const std::size_t goal = rounds.steps() + enough_rounds;
     ASSERT_TRUE(eventually([&] { return rounds.steps() >= goal || rounds.failed(); }));
   }
 
@@ -76,11 +79,14 @@ TEST_P(Disruption, GpuPagesOutliveTheNicDriver) {
     {
       traffic load(*adapter_, memory, GetParam(), 2);
       bool finished = true;
+      // A step also ends when its round times out, as it must once the NIC has gone.
+      std::atomic<std::size_t> finished_rounds = 0;
       worker rounds([&] {
         if (finished) load.start_round();
         finished = load.finish_round(std::chrono::milliseconds(100));
+        if (finished) ++finished_rounds;
       });
-      await_rounds(rounds);
+      ASSERT_TRUE(eventually([&] { return finished_rounds >= enough_rounds || rounds.failed(); }));
       ASSERT_FALSE(rounds.failed());
 
       run_program({"rmmod", "mlx5_ib", "mlx5_core"});
@@ -152,29 +158,36 @@ TEST_P(Disruption, AProcessIsKilledInsideAFault) {
   expect_all_works_again();
 }
 
-// A fault handler that goes on with the freed region shows as a report from the guest's kernel.
+// The fault is held from before the deregistration starts until that can get no further. A handler
+// that then goes on with a freed region shows as a report from the guest's kernel.
 TEST_P(Disruption, ARegionIsDeregisteredInsideAFault) {
-  constexpr std::size_t size = 8 * huge_page_size;
-  constexpr int wanted_hits = 3;
-  constexpr int max_attempts = 20;
-  registered_buffer source = pinned_buffer(size);
+  constexpr std::size_t pages = 16;
+  registered_buffer source = pinned_buffer(pages * page);
 
-  int hits = 0;
-  for (int attempt = 0; attempt < max_attempts && hits < wanted_hits; ++attempt) {
+  // In the memory scheme, a fault names an implicit region's null key until it has a child.
+  for (const bool has_mapping : {false, true}) {
+    SCOPED_TRACE(has_mapping ? "with a page mapped" : "with no page mapped");
     loopback link(*adapter_);
-    registered_buffer target = empty_buffer(size, GetParam());
-    const nic_counters before = model_.counters();
-    link.requester.post_write(source.region->local(source.bytes()),
-                              target.region->remote(target.bytes()));
-    nic_counters seen;
-    ASSERT_TRUE(eventually([&] { return (seen = model_.counters() - before).page_faults > 0; }));
-    target.region.reset();
-    if (seen.payload_to_ram < size) ++hits;
+    registered_buffer target = empty_buffer(pages * page, GetParam());
+    if (has_mapping) target.region->prefetch(target.pages(0).bytes);
+    // Declared first, so that the trap opens before a failed test waits for the call.
+    std::optional<background_call> deregistration;
+    fault_trap trap(target.pages(pages - 1).bytes);
+
+    post(link, operation::write, source.all(), target.all());
+    ASSERT_TRUE(eventually([&] { return trap.holds_a_fault(); }));
+    deregistration.emplace([&] { target.region.reset(); });
+    ASSERT_TRUE(eventually(
+        [&] { return deregistration->has_returned() || deregistration->is_stuck_in_an_ioctl(); }));
+    ASSERT_TRUE(trap.holds_a_fault()) << "the fault ended before the deregistration had met it";
+    EXPECT_FALSE(deregistration->has_returned()) << "it did not wait for the fault's handler";
+
+    trap.release();
+    deregistration.reset();
     std::array<ibv_wc, 1> completion{};
     EXPECT_EQ(link.sends.wait(completion).size(), 1U);
   }
 
-  EXPECT_EQ(hits, wanted_hits) << "the other writes had finished before the deregistration";
   expect_all_works_again();
 }
 

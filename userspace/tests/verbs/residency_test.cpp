@@ -124,10 +124,11 @@ TEST_F(Residency, TheNicAndABusyGpuShareABuffer) {
   const activity seen = measure([&] {
     worker toucher([&] { gpu_->touch(target.bytes()); });
     for (int round = 0; round < rounds; ++round) {
-      const std::size_t passes = toucher.steps();
       source.fill_with_cpu();
       transfer(operation::write, source.all(), target.all());
-      ASSERT_TRUE(eventually([&] { return toucher.steps() > passes || toucher.failed(); }));
+      // The pass that is under way may have begun before the write.
+      const std::size_t whole_pass = toucher.steps() + 2;
+      ASSERT_TRUE(eventually([&] { return toucher.steps() >= whole_pass || toucher.failed(); }));
       expect_right_bytes(target);
     }
     toucher.stop();

@@ -18,6 +18,7 @@ constexpr std::size_t write_size = 5000;
 constexpr std::size_t written_size = writes * write_size;
 constexpr std::size_t huge_victim_odds = 8;
 constexpr std::size_t longest_head_start_us = 4000;
+constexpr std::size_t most_misses_in_a_row = 1000;
 
 template <typename Span>
 Span slot(Span bytes, std::size_t index) {
@@ -42,7 +43,8 @@ churn::churn(const adapter& on, gpu& owner, std::uint64_t seed)
       link_(std::make_unique<loopback>(on)) {}
 
 churn::victim churn::start_writes() {
-  victim target{allocate_system(dice_.one_in(huge_victim_odds) ? huge_page_size : written_size), {}};
+  victim target{allocate_system(dice_.one_in(huge_victim_odds) ? huge_page_size : written_size),
+                {}};
   target.region = memory_region::on_demand(adapter_.pd, target.memory.bytes());
   gpu_.migrate(target.memory.bytes());
   fill_pattern(source_.bytes(), dice_.roll());
@@ -63,22 +65,28 @@ std::size_t churn::finish_writes() {
     }
     if (completion.status == IBV_WC_SUCCESS) ++succeeded;
   }
-  if (succeeded < writes) link_ = std::make_unique<loopback>(adapter_);
+  if (succeeded < writes) {
+    link_ = std::make_unique<loopback>(adapter_);
+    misses_in_a_row_ = 0;
+  } else if (++misses_in_a_row_ == most_misses_in_a_row) {
+    throw error(EAGAIN, "taking a buffer away never cuts its writes short");
+  }
   return succeeded;
 }
 
-void churn::unmap_under_traffic() {
+bool churn::unmap_under_traffic() {
   const victim target = start_writes();
   replace_mapping(target.memory.bytes(), PROT_NONE);
 
   // The VRAM that was just freed is the likeliest to be handed out next.
   mirrored_buffer successor(allocate_system(written_size));
   successor.fill_with(gpu_);
-  finish_writes();
+  const std::size_t succeeded = finish_writes();
   successor.verify_with(gpu_, successor.bytes());
+  return succeeded < writes;
 }
 
-void churn::deregister_under_traffic() {
+bool churn::deregister_under_traffic() {
   victim target = start_writes();
   target.region.reset();
   std::vector<std::byte> at_deregistration(written_size);
@@ -89,6 +97,7 @@ void churn::deregister_under_traffic() {
   compare_bytes(const_byte_span(at_deregistration).first(landed), source_.bytes().first(landed),
                 address, "the GPU, at deregistration,");
   compare_bytes(target.written(), at_deregistration, address, "the CPU, after deregistration,");
+  return landed < written_size;
 }
 
 }  // namespace hmm_p2p::test

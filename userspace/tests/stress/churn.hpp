@@ -14,8 +14,10 @@ class churn {
  public:
   churn(const adapter& on, gpu& owner, std::uint64_t seed);
 
-  void unmap_under_traffic();
-  void deregister_under_traffic();
+  /// Each returns whether a write failed, which shows that it was in flight, and throws if that has
+  /// not happened for too long.
+  [[nodiscard]] bool unmap_under_traffic();
+  [[nodiscard]] bool deregister_under_traffic();
 
  private:
   struct victim;
@@ -30,6 +32,7 @@ class churn {
   buffer source_;
   memory_region source_region_;
   std::unique_ptr<loopback> link_;
+  std::size_t misses_in_a_row_ = 0;
 };
 
 }  // namespace hmm_p2p::test

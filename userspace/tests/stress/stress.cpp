@@ -60,6 +60,10 @@ class race {
   [[nodiscard]] double slowest_mover() const {
     return std::min(share(gpu_moves_), share(cpu_moves_));
   }
+  [[nodiscard]] bool is_over() const {
+    return share(operations_) >= 1 && slowest_mover() >= 1 && unmaps_.done > 0 &&
+           deregistrations_.done > 0;
+  }
 
   /// A thread's step, which waits while `racer` is ahead of the traffic.
   std::function<void()> paced(tally& racer, std::function<bool()> attempt);
@@ -89,8 +93,7 @@ std::function<void()> race::paced(tally& racer, std::function<bool()> attempt) {
 void race::drive(std::deque<traffic>& loads, std::span<worker> racers, dice& choices) {
   auto next_report = clock::now() + progress_interval;
   std::uint64_t registrations = 0;
-  while ((share(operations_) < 1 || slowest_mover() < 1) &&
-         std::ranges::none_of(racers, &worker::failed)) {
+  while (!is_over() && std::ranges::none_of(racers, &worker::failed)) {
     if (clock::now() > next_report) {
       next_report += progress_interval;
       print_figures(stderr);
@@ -146,8 +149,8 @@ void race::run(gpu& large, gpu& small) {
       worker(paced(cpu_moves_, [&] { return on_cpu.step(); })),
       worker(always(ballast_moves_, [&] { hog.step(); })),
       worker(always(forks_, [&] { fork_and_watch(on, fork_choices); })),
-      worker(always(unmaps_, [&] { unmapper.unmap_under_traffic(); })),
-      worker(always(deregistrations_, [&] { deregistrar.deregister_under_traffic(); })),
+      worker(paced(unmaps_, [&] { return unmapper.unmap_under_traffic(); })),
+      worker(paced(deregistrations_, [&] { return deregistrar.deregister_under_traffic(); })),
   };
   drive(loads, racers, seeds);
   for (worker& racer : racers) racer.stop();

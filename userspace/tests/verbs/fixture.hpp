@@ -21,6 +21,7 @@ void PrintTo(folio_size folios, std::ostream* out);
 namespace hmm_p2p::test {
 
 inline constexpr std::size_t page = 4096;
+inline constexpr const char* numa_balancing_switch = "/proc/sys/kernel/numa_balancing";
 
 enum class operation { write, read, send };
 
@@ -112,6 +113,8 @@ class VerbsTest : public testing::Test {
   std::unique_ptr<loopback> link_ = std::make_unique<loopback>(*adapter_);
 
  private:
+  /// On with two nodes, it invalidates mappings at any time, and the tests count faults exactly.
+  scoped_setting no_numa_balancing_{numa_balancing_switch, "0"};
   odp_p2p_guard switch_on_{odp_p2p_enabled().has_value()};
   std::weak_ptr<memory_region> implicit_region_;
   nic_counters nic_at_start_ = model_.counters();

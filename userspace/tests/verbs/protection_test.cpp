@@ -165,7 +165,7 @@ TEST_F(Protection, NumaBalancingLeavesPagesOnTheGpu) {
   const std::string knobs = "/sys/kernel/debug/sched/numa_balancing/";
   const scoped_setting no_delay(knobs + "scan_delay_ms", "0");
   const scoped_setting short_period(knobs + "scan_period_min_ms", "10");
-  const scoped_setting balancing("/proc/sys/kernel/numa_balancing", "1");
+  const scoped_setting balancing(numa_balancing_switch, "1");
 
   // A new process starts with these settings, and is scanned at once.
   child_process scanned([] {

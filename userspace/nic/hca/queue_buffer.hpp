@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "base/bits.hpp"
 #include "device/fabric.hpp"
 
 namespace mlx5_model {

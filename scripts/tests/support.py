@@ -52,3 +52,14 @@ class InDirectory(unittest.TestCase):
         commit(tree, "first", {"mm/a.c": "A\n", "new/c.c": "C\n"})
         commit(tree, "second", {"mm/b.c": "B\n"}).run("format-patch", "-o", "../patches", "base")
         return Series.load(self.top / "patches")
+
+    def declare_fix(self, subject, sign=""):
+        write(self.top, {"patches/series.toml": f"""
+            version = 1
+            marker = {{ file = "mm/b.c", pattern = "FEATURE" }}
+            prerequisite = [{{ name = "old()", sign = {{ file = "mm/a.c", pattern = "a" }} }},
+                            {{ name = "new()", sign = {{ file = "mm/z.c", pattern = "z" }} }}]
+            [[fix]]
+            subject = "{subject}"
+            {sign}"""})
+        return Series.load(self.top / "patches")

@@ -2,6 +2,7 @@
 from unittest import mock
 
 from hmmlab.series import applying
+from hmmlab.series.fit import fit
 from hmmlab.series.patches import Patch
 from hmmlab.support.errors import LabError
 from hmmlab.support.git import Git
@@ -17,8 +18,7 @@ class Apply(InDirectory):
         self.patches = self.series()
 
     def apply(self, tree):
-        applying.require_fit(self.patches, tree)
-        applying.apply_series(self.patches, tree)
+        applying.apply_series(fit(self.patches, tree).needed, tree)
 
     def assert_refused(self, tree, cause):
         before = texts(tree)
@@ -47,6 +47,32 @@ class Apply(InDirectory):
         tree = self.kernel()
         write(tree, {"mm/b.c": "other\n", "Makefile": MAKEFILE.replace("= 3", "= 30")})
         self.assert_refused(tree, r"0002-second.patch does not fit .* Linux 7\.30\.8")
+
+    def test_older_kernel_is_told_what_it_lacks(self):
+        self.patches = self.declare_fix("first")
+        tree = self.kernel()
+        write(tree, {"mm/b.c": "other\n", "Makefile": MAKEFILE.replace("= 7", "= 6")})
+        self.assert_refused(tree, r"is for 7\.3\.y\n  it lacks new\(\)\n(?!  it lacks)")
+
+    def test_fix_that_the_tree_has_is_skipped(self):
+        self.patches = self.declare_fix("first")
+        tree = self.kernel(git=True)
+        applying.apply_series(self.patches.first(1), tree)
+        self.assertRegex(fit(self.patches, tree).notes[0], "0001-first.patch: the tree already has")
+        self.apply(tree)
+        self.assertEqual(Git(tree).text("log", "--format=%s"), "second\nfirst\nbase")
+
+    def test_unknown_change_in_the_place_of_a_fix_is_refused(self):
+        self.patches = self.declare_fix("first", 'sign = { file = "mm/a.c", pattern = "mended" }')
+        tree = self.kernel()
+        write(tree, {"mm/a.c": "/* not mended */\n"})
+        self.assert_refused(tree, "0001-first.patch does not fit")
+
+    def test_edited_copy_of_the_series_is_named(self):
+        self.patches = self.declare_fix("first")
+        tree = self.kernel()
+        write(tree, {"mm/b.c": "FEATURE\n"})
+        self.assert_refused(tree, "another version of the series")
 
     def test_directory_that_is_no_kernel(self):
         self.assert_refused(self.top / "patches", "not a Linux source tree")
@@ -81,7 +107,8 @@ class Apply(InDirectory):
             if files["new/c.c"]:
                 raise OSError("disk full")
 
-        with mock.patch.object(applying, "write_files", write_then_fail), self.assertRaises(OSError):
+        with (mock.patch.object(applying, "write_files", write_then_fail),
+              self.assertRaises(OSError)):
             self.apply(tree)
         self.assertEqual(texts(tree), KERNEL)
         self.assertFalse((tree / "new").exists())

@@ -49,6 +49,20 @@ class EditAndExport(InDirectory):
         self.assertTrue(letter.startswith(text.replace("0/2", "0/3")), letter)
         self.assertEqual((letter.count("  first\n"), letter.count("files changed")), (1, 1))
 
+    def test_fix_that_the_base_has_survives_an_export(self):
+        series = self.declare_fix("first", 'sign = { file = "mm/a.c", pattern = "mended" }')
+        base, path = self.kernel("newer"), self.top / "edit-newer"
+        write(base, {"mm/a.c": "mended\n"})
+        WorkTree.create(path, base, "7.3.9", series)
+        self.assertEqual(texts(path)["mm/a.c"], "mended\n")
+        commit(path, "third", {"mm/b.c": "BB\n"})
+        self.assertEqual(export(WorkTree(path), self.patches).patches[:2], series.patches)
+        git = WorkTree(path).git
+        git.run("-c", "user.name=a", "-c", "user.email=a@localhost", "commit", "--allow-empty",
+                "--message=second")
+        with self.assertRaisesRegex(LabError, "'second' is empty"):
+            export(WorkTree(path), self.patches)
+
     def test_uncommitted_work_stops_the_export(self):
         write(self.path, {"mm/a.c": "unsaved\n"})
         with self.assertRaisesRegex(LabError, "uncommitted"):

@@ -2,15 +2,15 @@
 """Applies the series to a user's tree, wholly or not at all."""
 
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..support.errors import LabError
 from ..support.files import FileSet, write_files
 from ..support.git import LAB_IDENTITY, Git, is_work_tree
-from .patches import Misfit, Series
-from .release import RELEASE, kernel_version
+from .fit import Fit
+from .patches import Patch, Series
 
 _OPERATIONS = {"rebase-apply": "git am or rebase", "rebase-merge": "rebase", "MERGE_HEAD": "merge",
                "CHERRY_PICK_HEAD": "cherry-pick"}
@@ -32,28 +32,17 @@ def require_no_operation(git: Git) -> None:
                            "finish or abort it first")
 
 
-def require_fit(series: Series, tree: Path) -> None:
-    version = kernel_version(tree)
-    try:
-        series.applied_to(tree)
-    except Misfit as misfit:
-        total = len(series.patches)
-        for count in range(total, 0, -1):
-            with suppress(Misfit):
-                series.first(count).applied_to(tree, reverse=True)
-                raise LabError(f"{tree} is already patched: it has " + (
-                    "the whole series" if count == total
-                    else f"the first {count} of the {total} patches")) from None
-        hint = ("" if version.startswith(f"{RELEASE}.")
-                else f"; it is Linux {version}, and the series is for {RELEASE}.y")
-        raise LabError(misfit.cause + hint, misfit.log) from None
-
-
 def apply_series(series: Series, tree: Path) -> None:
     if is_work_tree(tree):
-        _commit(series, committer(tree))
+        _commit(series, series.patches, committer(tree))
     else:
         _write(tree, series.read(tree), series.applied_to(tree))
+
+
+def commit_whole_series(fitted: Fit, tree: Path) -> None:
+    """An empty commit holds the place of each skipped fix, so that an export does not drop it."""
+    _commit(fitted.needed, [patch.emptied() if patch in fitted.skipped else patch
+                            for patch in fitted.whole.patches], committer(tree))
 
 
 @contextmanager
@@ -66,7 +55,7 @@ def uninterrupted() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _commit(series: Series, git: Git) -> None:
+def _commit(series: Series, mails: Sequence[Patch], git: Git) -> None:
     require_no_operation(git)
     changed = (git.text("diff", "--cached", "--name-status")
                or git.text("status", "--porcelain", "--ignored", "--untracked-files=all", "--",
@@ -76,7 +65,9 @@ def _commit(series: Series, git: Git) -> None:
                        "\n".join(changed.splitlines()[:20]))
     with uninterrupted():
         try:
-            git.run("am", "--quiet", data=b"\n".join(patch.text for patch in series.patches))
+            git.run("am", "--quiet", *series.git_options,
+                    *(["--empty=keep"] if any(mail.is_empty for mail in mails) else []),
+                    data=b"\n".join(mail.text for mail in mails))
         except LabError:
             git.succeeds("am", "--abort")
             raise

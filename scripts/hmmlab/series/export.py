@@ -3,19 +3,21 @@
 
 import re
 import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..support.errors import LabError
 from ..support.files import File, write_files
 from ..support.git import Git
 from .applying import require_no_operation, uninterrupted
-from .patches import COVER_LETTER, Series
+from .manifest import Manifest
+from .patches import COVER_LETTER, Patch, Series
 from .worktree import BASE, WorkTree
 
 _FORMAT = ("--zero-commit", "--no-signature", "--no-numbered", "--no-signoff", "--no-thread",
            "--no-base", "--no-notes", "--no-to", "--no-cc", "--subject-prefix=PATCH",
            "--suffix=.patch", "--abbrev=12", "--diff-algorithm=myers", "--unified=3",
-           "--src-prefix=a/", "--dst-prefix=b/", "--cover-letter")
+           "--src-prefix=a/", "--dst-prefix=b/", "--cover-letter", "--always")
 _INCIDENTAL = re.compile(rb"^(?:Date: .*|index [0-9a-f]+\.\.[0-9a-f]+)", re.MULTILINE)
 # A shortlog, and nothing after it but further shortlogs and the indented lines of a diffstat.
 _SUMMARY = re.compile(r"^\S.* \(\d+\):\n(?:\S.* \(\d+\):\n| .*\n|\n)*\Z", re.MULTILINE)
@@ -33,6 +35,29 @@ def refresh_cover_letter(old: str | None, generated: str, count: int) -> str:
     return f"{text}\n\n{summary[0].rstrip()}\n"
 
 
+def _essence(patch: Patch) -> bytes:
+    """The message and the changed lines, without the context."""
+    message, _, diff = _INCIDENTAL.sub(b"", patch.text).partition(b"\n---\n")
+    return b"\n".join([message.rstrip(), *re.findall(rb"^[-+].*", diff, re.MULTILINE)])
+
+
+def _texts(new: Sequence[Patch], old: Sequence[Patch], patches: Path) -> Iterator[bytes]:
+    """An unchanged patch keeps its bytes, and an empty commit stands for a fix in the base."""
+    fixes = Manifest.load(patches).fixes
+    held = {_essence(patch.emptied()): patch for patch in old if patch.subject in fixes}
+    same = {_INCIDENTAL.sub(b"", patch.text): patch for patch in old}
+    # The base's wording of a fix must not get into the context of the other patches.
+    alike = {_essence(patch): patch for patch in old if any(other.is_empty for other in new)}
+    for patch in new:
+        if not patch.is_empty:
+            yield same.get(_INCIDENTAL.sub(b"", patch.text), alike.get(_essence(patch), patch)).text
+        elif _essence(patch) in held:
+            yield held[_essence(patch)].text
+        else:
+            raise LabError(f"the commit {patch.subject!r} is empty, and does not have the message "
+                           "of a fix; edit a fix on a base that lacks it, with --kernel-source")
+
+
 def export(tree: WorkTree, patches: Path, *, force: bool = False) -> Series:
     _require_exportable(tree)
     old = {path.name: path.read_bytes() for path in patches.glob("*.patch")}
@@ -43,10 +68,9 @@ def export(tree: WorkTree, patches: Path, *, force: bool = False) -> Series:
         Git(tree.git.directory, user_configuration=False).run(
             "format-patch", *_FORMAT, "--output-directory", output, f"{BASE}..HEAD")
         cover, *new = Series.load(Path(output)).patches
-    unchanged = {_INCIDENTAL.sub(b"", text): text for text in old.values()}
+    former = [Patch(name, text) for name, text in old.items()]
     files: dict[str, File | None] = dict.fromkeys(old)
-    for patch in new:
-        files[patch.name] = File(unchanged.get(_INCIDENTAL.sub(b"", patch.text), patch.text))
+    files |= {patch.name: File(text) for patch, text in zip(new, _texts(new, former, patches))}
     letter = File.read(patches / COVER_LETTER)
     files[COVER_LETTER] = File(refresh_cover_letter(letter.content.decode() if letter else None,
                                                     cover.text.decode(), len(new)).encode())

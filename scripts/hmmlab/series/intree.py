@@ -3,6 +3,7 @@
 
 import re
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from ..host.settings import SELFTESTS, TESTGPU
@@ -57,7 +58,7 @@ def with_tests(series: Series, repository: Path, tree: Path) -> Series:
         head = (b"From " + b"0" * 40 + b" Mon Sep 17 00:00:00 2001\n" + authorship[0]
                 + f"Subject: [PATCH] {message}\n\nAssisted-by: LLM\n---\n".encode())
         patches.append(Patch(f"the patch that adds {target}", head + _difference(before, after)))
-    return Series(patches)
+    return replace(series, patches=patches)
 
 
 def _difference(before: FileSet, after: FileSet) -> bytes:

@@ -3,13 +3,17 @@
 
 import re
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from email import message_from_bytes
+from email.header import decode_header, make_header
 from pathlib import Path
 
 from ..support.errors import LabError
 from ..support.files import File, FileSet, digest, write_files
 from ..support.git import Git
+from .manifest import Manifest
 
 COVER_LETTER = "cover-letter.txt"
 
@@ -22,6 +26,19 @@ class Misfit(LabError):
 class Patch:
     name: str
     text: bytes
+
+    @property
+    def subject(self) -> str:
+        header = make_header(decode_header(message_from_bytes(self.text)["Subject"]))
+        return re.sub(r"^\[PATCH[^]]*] ", "", " ".join(str(header).split()))
+
+    @property
+    def is_empty(self) -> bool:
+        return b"\ndiff --git " not in self.text
+
+    def emptied(self) -> "Patch":
+        """The message without the change."""
+        return Patch(self.name, self.text.partition(b"\n---\n")[0] + b"\n")
 
     @property
     def paths(self) -> list[str]:
@@ -38,13 +55,17 @@ class Patch:
 @dataclass(frozen=True)
 class Series:
     patches: Sequence[Patch]
+    manifest: Manifest = field(default_factory=Manifest)
+    # For `git apply` and `git am`.
+    git_options: tuple[str, ...] = ()
 
     @staticmethod
     def load(directory: Path) -> "Series":
         paths = sorted(directory.glob("*.patch"))
         if not paths:
             raise LabError(f"{directory} holds no patch")
-        return Series([Patch(path.name, path.read_bytes()) for path in paths])
+        return Series([Patch(path.name, path.read_bytes()) for path in paths],
+                      Manifest.load(directory))
 
     @property
     def key(self) -> str:
@@ -55,21 +76,25 @@ class Series:
         return sorted({path for patch in self.patches for path in patch.paths})
 
     def first(self, count: int) -> "Series":
-        return Series(self.patches[:count])
+        return replace(self, patches=self.patches[:count])
 
     def read(self, tree: Path) -> FileSet:
         """The files that the series touches, as the tree has them."""
         return {path: File.read(tree / path) for path in self.paths}
 
-    def applied_to(self, tree: Path, *, reverse: bool = False) -> FileSet:
-        """The files that the series touches, as it would leave them."""
+    @contextmanager
+    def trial(self, tree: Path) -> Iterator[Git]:
+        """A copy of the files that the series touches."""
         with tempfile.TemporaryDirectory(prefix="hmm-p2p-") as name:
-            copy = Path(name)
-            write_files(copy, self.read(tree))
-            git = Git(copy, user_configuration=False)
-            for patch in reversed(self.patches) if reverse else self.patches:
+            write_files(Path(name), self.read(tree))
+            yield Git(Path(name), user_configuration=False)
+
+    def applied_to(self, tree: Path) -> FileSet:
+        """The files that the series touches, as it would leave them."""
+        with self.trial(tree) as git:
+            for patch in self.patches:
                 try:
-                    git.run("apply", *(["--reverse"] if reverse else []), data=patch.text)
+                    git.run("apply", *self.git_options, data=patch.text)
                 except LabError as error:
                     raise Misfit(f"{patch.name} does not fit {tree}", error.log) from None
-            return self.read(copy)
+            return self.read(git.directory)

@@ -18,3 +18,7 @@ def kernel_version(tree: Path, called: Path | None = None) -> str:
         raise LabError(f"{called or tree} is not a Linux source tree: "
                        "it has no Makefile that gives a kernel version")
     return ".".join(numbers.group(1, 2, 3)) + (numbers[4] or "")
+
+
+def is_older(version: str) -> bool:
+    return [int(part) for part in version.split(".")[:2]] < list(map(int, RELEASE.split(".")))

@@ -10,7 +10,8 @@ from ..support.files import digest, remove_tree
 from ..support.git import Git
 from ..support.process import check
 from ..support.progress import Step, say
-from .applying import apply_series, committer, require_fit, require_no_operation
+from .applying import commit_whole_series, committer, require_no_operation
+from .fit import Fit, fit
 from .patches import Series
 
 BASE = "base"
@@ -33,7 +34,7 @@ class WorkTree:
 
     @staticmethod
     def create(path: Path, base: Path, version: str, series: Series) -> None:
-        require_fit(series, base)
+        fitted = fit(series, base)
         partial = path.with_name(f".{path.name}.partial")
         partial.parent.mkdir(parents=True, exist_ok=True)
         remove_tree(partial)
@@ -45,7 +46,7 @@ class WorkTree:
             git.run("-c", "core.looseCompression=1", "add", "--force", ".")
             git.run("commit", "--quiet", "--no-verify", f"--message=Linux {version}")
             git.run("update-ref", f"refs/tags/{BASE}", "HEAD")
-            apply_series(series, partial)
+            _apply(fitted, partial)
             WorkTree(partial).record(series)
         partial.rename(path)
 
@@ -74,8 +75,7 @@ class WorkTree:
         require_no_operation(self.git)
         self.git.run("reset", "--keep", BASE)
         try:
-            require_fit(series, self.git.directory)
-            apply_series(series, self.git.directory)
+            _apply(fit(series, self.git.directory), self.git.directory)
         except BaseException:
             self.git.run("reset", "--keep", head)
             raise
@@ -84,6 +84,12 @@ class WorkTree:
 
     def _recorded(self, key: str) -> str:
         return self.git.text("config", "--default=", "--get", key)
+
+
+def _apply(fitted: Fit, tree: Path) -> None:
+    for note in fitted.notes:
+        say(f"{note}, so its commit is empty")
+    commit_whole_series(fitted, tree)
 
 
 def _stop_ignoring_everything(gitignore: Path) -> None:

@@ -12,3 +12,7 @@ class LabError(Exception):
 
     def __str__(self) -> str:
         return f"{self.cause}\n{self.log.rstrip()}" if self.log.strip() else self.cause
+
+
+class Finding(LabError):
+    """The guest's kernel or a device model has seen the code under test do wrong."""

@@ -44,9 +44,9 @@ class Git:
     def text(self, *arguments: str | Path) -> str:
         return os.fsdecode(self.run(*arguments)).rstrip("\n")
 
-    def succeeds(self, *arguments: str | Path) -> bool:
+    def succeeds(self, *arguments: str | Path, data: bytes = b"") -> bool:
         try:
-            self.run(*arguments)
+            self.run(*arguments, data=data)
         except LabError:
             return False
         return True

@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0
+"""patches/series.toml: which patches are fixes, and how to tell what a tree has."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..support.errors import LabError
+from ..support.files import File
+
+NAME = "series.toml"
+FORMAT_VERSION = 1
+_COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Sign:
+    """A regular expression on the code of a C file, or of one function in it."""
+
+    file: str
+    pattern: str
+    function: str = ""
+
+    def __post_init__(self) -> None:
+        re.compile(self.pattern)
+
+    def is_in(self, tree: Path) -> bool:
+        source = File.read(tree / self.file)
+        code = _COMMENT.sub("", source.content.decode(errors="replace")) if source else ""
+        if self.function:
+            code = "".join(re.findall(rf"^\w[^\n;]*\b{self.function}\([^;{{]*\{{.*?^\}}", code,
+                                      re.MULTILINE | re.DOTALL))
+        return re.search(self.pattern, code) is not None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    marker: Sign | None = None
+    prerequisites: Mapping[str, Sign] = field(default_factory=dict)
+    # By subject. A sign finds a fix that is worded unlike ours.
+    fixes: Mapping[str, Sign | None] = field(default_factory=dict)
+
+    @staticmethod
+    def load(directory: Path) -> "Manifest":
+        path = directory / NAME
+        if not path.exists():
+            return Manifest()
+        try:
+            document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            if document.get("version") != FORMAT_VERSION:
+                raise ValueError(f"its version must be {FORMAT_VERSION}")
+            return Manifest(
+                Sign(**document["marker"]),
+                {entry["name"]: Sign(**entry["sign"]) for entry in document["prerequisite"]},
+                {entry["subject"]: Sign(**entry["sign"]) if "sign" in entry else None
+                 for entry in document["fix"]})
+        except KeyError as error:
+            raise LabError(f"{path} is malformed: the key {error} is missing") from None
+        except (ValueError, TypeError, re.error) as error:
+            raise LabError(f"{path} is malformed: {error}") from None

@@ -90,6 +90,20 @@ class Checks(InDirectory):
         self.assertEqual(kconfig.lost(requested, kconfig.parse("CONFIG_A=y\nCONFIG_B=m\n")),
                          ["CONFIG_B", "CONFIG_C"])
 
+    def test_fragment_as_people_save_it(self):
+        path = self.top / "my.config"
+        path.write_bytes(b'\xef\xbb\xbfCONFIG_A=y \r\n\r\n# why\r\n  # CONFIG_B is not set\r\n'
+                         b'CONFIG_C="a b"')
+        self.assertEqual(kconfig.read_fragment(path),
+                         {"CONFIG_A": "y", "CONFIG_B": "n", "CONFIG_C": '"a b"'})
+
+    def test_fragment_that_kconfig_would_ignore_is_refused(self):
+        for text, cause in [("#\nKSM=y", "my.config:2: expected"), ("CONFIG_A = y", ":1:"),
+                            ("CONFIG_A=yes", ":1:"), ("# nothing", "sets no option")]:
+            write(self.top, {"my.config": text})
+            with self.assertRaisesRegex(LabError, cause):
+                kconfig.read_fragment(self.top / "my.config")
+
     def test_moved_warning_is_old_and_a_second_copy_is_new(self):
         self.assertEqual(new_diagnostics(["a.c:20:1: warning: x", "a.c:30:1: warning: x"],
                                          ["a.c:10:1: warning: x"]), ["a.c:30:1: warning: x"])
@@ -105,15 +119,17 @@ class Checks(InDirectory):
         self.assertEqual(set(included_files("a.cpp", files)), {"a.cpp", "x/b.hpp", "x/c.hpp"})
 
     def test_mutant_must_match_exactly_once(self):
-        mutant = Mutant("m", "a.c", "x", "y", "matrix")
+        mutant = Mutant("m", "a.c", "x", "y", "matrix", test="*")
         self.assertEqual(mutant.mutate(File(b"axb")), File(b"ayb"))
         for original in (File(b"ab"), File(b"xx"), None):
             with self.assertRaisesRegex(LabError, "must occur once"):
                 mutant.mutate(original)
 
     def test_malformed_mutants_are_named(self):
-        for text, cause in [("version = 2", "version must be 1"), ("[", "malformed"),
-                            ("version = 1\n[[mutant]]\nname = 'x'", "caught_by")]:
+        for text, cause in [("version = 1", "version must be 2"), ("[", "malformed"),
+                            ("version = 2\n[[mutant]]\nname = 'x'", "caught_by"),
+                            ("version = 2\nmutant = [{name = 'x', file = '', old = '', new = '', "
+                             "caught_by = ''}]", "neither a test nor a message")]:
             write(self.top, {"mutants.toml": text})
             with self.assertRaisesRegex(LabError, cause):
                 load(self.top / "mutants.toml")

@@ -101,7 +101,8 @@ class CommandLine(InDirectory):
                          (2048, False, ["ls", "--iommu", "--"]))
 
     def test_bad_values_are_named(self):
-        for option, value in [("--memory", "12"), ("--timeout", "-1"), ("--without", "nic")]:
+        for option, value in [("--memory", "12"), ("--timeout", "-1"), ("--without", "nic"),
+                              ("--package", "a,b"), ("--package", "-x")]:
             with redirect_stderr(StringIO()) as errors, self.assertRaises(SystemExit):
                 make_parser().parse_args(["vm", f"{option}={value}"])
             self.assertIn(f"{option}: '{value}'", errors.getvalue())

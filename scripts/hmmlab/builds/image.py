@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Everything that a guest boots, built and held until the lab exits."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..host.sandbox import Sandbox
@@ -16,7 +16,9 @@ MODEL = "/build/bin/mlx5-model"
 
 @dataclass(frozen=True)
 class Image:
+    # The trees that QEMU runs in, and that the guest has for its root.
     sysroot: Path
+    root: Path
     variant: str
     kernel: Path
     has_testgpu: bool
@@ -24,6 +26,8 @@ class Image:
     model: Sandbox | None
     # Read-only directories, by their path in the guest.
     directories: Mapping[str, Path]
+    # Programs that are built when the guest first runs one, and what builds their directory.
+    on_demand: Mapping[str, Callable[[], Path]] = field(default_factory=dict)
 
 
 def build_image(kernel: Kernel, parts: frozenset[str] = ALL_PARTS,
@@ -37,9 +41,23 @@ def build_image(kernel: Kernel, parts: frozenset[str] = ALL_PARTS,
     if wanted - {"tests"}:
         programs = Userspace(lab, wanted).sandbox()
         directories.update(programs.readable)
+        directories["/usr/local"] = Userspace(lab, wanted).installed() / "local"
         if "model" in wanted:
             model_sandbox = programs
     if "selftests" in parts:
         directories["/opt/selftests"] = selftests.ours(lab)
-    return Image(lab.sysroot, kernel.variant, installed, "testgpu" in parts, model_sandbox,
-                 directories)
+    return Image(lab.sysroot, lab.sysroot, kernel.variant, installed, "testgpu" in parts,
+                 model_sandbox, directories)
+
+
+def build_image_for(command: Sequence[str], kernel: Kernel, parts: frozenset[str],
+                    model: Path | None) -> Image:
+    """Leaves the test programs until the guest asks for one, unless the command names it."""
+    wanted = parts.intersection(PARTS) - ({"model"} if model else set())
+    if "tests" not in wanted or wanted == {"tests"} or Userspace(kernel.lab, wanted).is_built:
+        return build_image(kernel, parts, model)
+    names = Userspace(kernel.lab, wanted - {"tests"}).test_programs()
+    if any(name in word for name in names for word in command):
+        return build_image(kernel, parts, model)
+    return replace(build_image(kernel, parts - {"tests"}, model), on_demand=dict.fromkeys(
+        names, lambda: Userspace(kernel.lab, wanted).installed() / "build/bin"))

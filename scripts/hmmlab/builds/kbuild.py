@@ -7,9 +7,10 @@ from pathlib import Path
 
 from ..support.errors import LabError
 from ..support.files import walk
+from .lab import CACHED_CC
 
 # ccache hits depend on these paths.
-MAKE = ("make", "-C", "/src", "O=/build", "CC=ccache gcc")
+MAKE = ("make", "-C", "/src", "O=/build", f"CC={CACHED_CC} gcc")
 
 
 @contextmanager

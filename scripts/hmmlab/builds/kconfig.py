@@ -4,7 +4,11 @@
 import re
 from pathlib import Path
 
+from ..support.errors import LabError
+
 Options = dict[str, str]
+
+_SETTING = re.compile(r'CONFIG_\w+=(?:[ymn]|-?\d+|0[xX][0-9a-fA-F]+|".*")')
 
 
 def parse(text: str) -> Options:
@@ -14,6 +18,18 @@ def parse(text: str) -> Options:
             options[found[1]] = found[2]
         elif found := re.fullmatch(r"# (CONFIG_\w+) is not set", line):
             options[found[1]] = "n"
+    return options
+
+
+def read_fragment(path: Path) -> Options:
+    """A user's fragment, in which a line that Kconfig would ignore is an error."""
+    lines = [line.strip() for line in path.read_text("utf-8-sig", "replace").splitlines()]
+    for number, line in enumerate(lines, 1):
+        if line and not line.startswith("#") and not _SETTING.fullmatch(line):
+            raise LabError(f"{path}:{number}: expected CONFIG_NAME=VALUE or a comment, "
+                           f"not {line[:60]!r}")
+    if not (options := parse("\n".join(lines))):
+        raise LabError(f"{path} sets no option")
     return options
 
 

@@ -5,26 +5,38 @@ import functools
 import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..host.cache import Stamp
+from ..host.sandbox import Sandbox
 from ..host.settings import TESTGPU
 from ..support.errors import LabError
-from ..support.files import FileSet, digest, digest_files, write_files
-from ..support.process import run_step
-from . import kconfig
+from ..support.files import File, FileSet, digest, digest_files, write_files
+from ..support.process import check, run_step
+from . import kbuild, kconfig
 from .base import kernel_base
-from .kbuild import MAKE, interruptible
-from .lab import Lab
+from .kbuild import interruptible
+from .lab import QUICK_GCC, Lab
+from .patching import patching
 from .tree import changed_tree
 
 VARIANTS = ("patched", "debug", "stock")
 IMAGE = "bzImage"
 MODULES = "lib/modules"
+# Neither warnings nor their macro locations change the code, and they take a fifth of the time.
+# The series suite is the one that looks for warnings.
+MAKE = (*kbuild.MAKE, f"KCFLAGS={QUICK_GCC} -w -ftrack-macro-expansion=0")
+
+_INSTALL_SYMBOLS = """
+"$@" scripts_gdb
+mkdir /out/scripts
+cp -rL /src/scripts/gdb /build/scripts/gdb /out/scripts
+cp -L /build/vmlinux /build/vmlinux-gdb.py /out
+"""
 
 
-def testgpu_interface(lab: Lab) -> FileSet:
+def testgpu_interface(lab: Lab) -> dict[str, File]:
     return {name: file for name, file in lab.sources(TESTGPU).items() if name.endswith("_uapi.h")}
 
 
@@ -39,17 +51,28 @@ class Kernel:
     # The changed tree to build in, and its changes. None builds the base itself.
     tree: str | None
     changes: FileSet
+    # On top of the variant's configuration.
+    extra_options: kconfig.Options = field(default_factory=dict)
+    # A kernel whose objects, if it has been built, give this one a head start.
+    relative: "Kernel | None" = None
+
+    def configured(self, label: str, options: kconfig.Options) -> "Kernel":
+        """This kernel with further options, in a build directory of its own."""
+        if not options:
+            return self
+        return replace(self, name=f"{self.name}-{label}",
+                       extra_options={**self.extra_options, **options}, relative=self)
 
     @functools.cached_property
     def options(self) -> kconfig.Options:
-        extras = ["debug"] if self.variant == "debug" else []
-        return kconfig.guest_options(self.lab.settings.repository, *extras)
+        extras = ["lean", *(["debug"] if self.variant == "debug" else [])]
+        return kconfig.guest_options(self.lab.settings.repository, *extras) | self.extra_options
 
     @functools.cached_property
     def key(self) -> str:
         base = kernel_base(self.lab)
         return digest(self.lab.sysroot.name, base.name, base.revision, digest_files(self.changes),
-                      kconfig.render(self.options))
+                      kconfig.render(self.options), *MAKE)
 
     def source(self) -> AbstractContextManager[Path]:
         if self.tree is None:
@@ -72,14 +95,30 @@ class Kernel:
     def built(self) -> Iterator[tuple[Path, Path]]:
         """The source and the build directory, up to date and locked."""
         base = kernel_base(self.lab)
-        work = self.lab.cache.work(f"{base.name}/{self.name}-build")
-        build = self.lab.cache.work(f"{base.name}/{self.name}-build/objects")
-        stamp = Stamp(work / "state")
-        with self.lab.cache.lock(f"{base.name}-{self.name}-build"), self.source() as source:
-            if stamp.read() != self.key:
-                with stamp.updating(self.key), interruptible(build):
-                    self._build(source, build, f"the {self.name} kernel ({base.version})")
-            yield source, build
+        with self._build_directory() as (build, stamp):
+            # Build directories are always locked before the source.
+            if self.relative and not any(build.iterdir()):
+                self.relative._copy_objects(build)
+            with self.source() as source:
+                if stamp.read() != self.key:
+                    with stamp.updating(self.key), interruptible(build):
+                        self._build(source, build, f"the {self.name} kernel ({base.version})")
+                yield source, build
+
+    @contextmanager
+    def _build_directory(self) -> Iterator[tuple[Path, Stamp]]:
+        cache, base = self.lab.cache, kernel_base(self.lab).name
+        build = cache.work(f"{base}/{self.name}-build/objects")
+        with cache.lock(f"{base}-{self.name}-build"):
+            yield build, Stamp(build.with_name("state"))
+
+    def _copy_objects(self, empty: Path) -> None:
+        """kbuild then recompiles only what the differing options touch."""
+        with self._build_directory() as (build, stamp), self.lab.cache.scratch() as scratch:
+            if stamp.read():
+                check(["cp", "-a", "--reflink=auto", build, scratch / "copy"],
+                      "could not copy the kernel's objects")
+                (scratch / "copy").replace(empty)
 
     def _build(self, source: Path, build: Path, title: str) -> None:
         sandbox = self.lab.builder({"/src": source}, {"/build": build})
@@ -88,9 +127,9 @@ class Kernel:
         run_step(f"configuring {title}", sandbox.command(
             *MAKE, "KCONFIG_ALLCONFIG=/build/requested.config", "allnoconfig"), log)
         lost = kconfig.lost(self.options, kconfig.parse((build / ".config").read_text()))
-        if lost and self.variant == "stock":
-            # The series brings options of its own.
-            lost = sorted(kconfig.defined_in(source).intersection(lost))
+        if lost and self.tree is None:
+            # The series brings options of its own, and this source may have only a part of it.
+            lost = sorted(kconfig.defined_in(source).union(self.extra_options).intersection(lost))
         if lost:
             raise LabError(f"{title} does not accept these options; they are unknown to it, or "
                            "their dependencies are unmet",
@@ -105,9 +144,21 @@ class Kernel:
                      self.lab.cache.log(f"{self.name}-install"))
             shutil.copy(build / "arch/x86/boot" / IMAGE, out)
             shutil.copy(build / ".config", out / "config")
+            if "CONFIG_GDB_SCRIPTS" in self.options:
+                self._add_symbols(sandbox, source, out)
+
+    def _add_symbols(self, sandbox: Sandbox, source: Path, out: Path) -> None:
+        """The sources come too, since the tree that was built may change under a debugger."""
+        run_step("installing the kernel's symbols",
+                 sandbox.script(_INSTALL_SYMBOLS, *MAKE, self.lab.jobs),
+                 self.lab.cache.log(f"{self.name}-symbols"))
+        check(["cp", "-al", source, out / "src"], "could not link the kernel source")
 
     def _add_testgpu(self, installed: Path, sources: FileSet, out: Path) -> None:
-        shutil.copytree(installed, out, symlinks=True, dirs_exist_ok=True)
+        shutil.copytree(installed / "lib", out / "lib", symlinks=True)
+        check(["cp", "-al", *(path for path in installed.iterdir() if path.name != "lib"), out],
+              "could not link the kernel")
+        write_files(out / "repo", sources)
         with self.built() as (source, build), self.lab.cache.scratch() as scratch:
             write_files(scratch, sources)
             sandbox = self.lab.builder({"/src": source, "/build": build},
@@ -120,8 +171,7 @@ class Kernel:
 
 @functools.cache
 def kernel(lab: Lab, variant: str) -> Kernel:
-    if variant == "stock":
+    fitted = None if variant == "stock" else patching(lab)
+    if fitted is None:
         return Kernel(lab, variant, variant, None, {})
-    series = lab.series
-    with kernel_base(lab).held(lab) as base:
-        return Kernel(lab, variant, variant, "patched", series.applied_to(base))
+    return Kernel(lab, variant, variant, "patched", fitted.changes)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What every build step needs: the settings, the cache and the sysroots."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +11,16 @@ from ..host.sandbox import Sandbox
 from ..host.settings import Settings
 from ..series.patches import Series
 from ..support.files import File, read_files
+
+# The compiler collects no garbage below 512 MiB, and writes no temporary files.
+QUICK_GCC = "--param=ggc-min-heapsize=524288 -pipe"
+# What a kernel's build puts before the compiler, in place of ccache.
+CACHED_CC = "/cached-cc"
+_BUILD_ENVIRONMENT = {
+    "CCACHE_DIR": "/ccache",
+    # On a miss, ccache takes the headers from the dependency file and does not preprocess twice.
+    "CCACHE_DEPEND": "1",
+}
 
 
 class Lab:
@@ -27,6 +37,11 @@ class Lab:
     def checks_sysroot(self) -> Path:
         return sysroot.ensure(self.cache, sysroot.CHECKS, self.settings.mirror)
 
+    def sysroot_with(self, packages: Sequence[str]) -> Path:
+        if not packages:
+            return self.sysroot
+        return sysroot.ensure(self.cache, sysroot.with_packages(packages), self.settings.mirror)
+
     @cached_property
     def series(self) -> Series:
         return Series.load(self.settings.patches)
@@ -39,10 +54,13 @@ class Lab:
 
     @property
     def jobs(self) -> str:
-        return f"-j{self.settings.jobs}"
+        """One to spare keeps the CPUs busy while make reads a directory's dependencies."""
+        return f"-j{self.settings.jobs + (self.settings.jobs > 1)}"
 
     def builder(self, readable: Mapping[str, Path], writable: Mapping[str, Path], *,
                 directory: str = "/tmp", checks: bool = False) -> Sandbox:
         """A sandbox with compilers and ccache, and with the linters if checks is set."""
-        return Sandbox(self.checks_sysroot if checks else self.sysroot, readable,
-                       {"/ccache": self.cache.ccache, **writable}, directory)
+        return Sandbox(self.checks_sysroot if checks else self.sysroot,
+                       {CACHED_CC: Path(__file__).with_name("cached-cc"), **readable},
+                       {"/ccache": self.cache.ccache, **writable}, directory,
+                       environment=_BUILD_ENVIRONMENT)

@@ -10,7 +10,7 @@ from ..support.files import File
 from .base import kernel_base
 from .kernel import Kernel
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,13 @@ class Mutant:
     # A selector as for `lab test`, and a GoogleTest filter to shorten the run.
     caught_by: str
     filter: str = ""
+    # What must notice: a test whose name fits this glob, a failure with this text, or both.
+    test: str = ""
+    message: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.test and not self.message:
+            raise ValueError(f"mutant {self.name} names neither a test nor a message")
 
     def mutate(self, original: File | None) -> File:
         times = original.content.count(self.old.encode()) if original else 0

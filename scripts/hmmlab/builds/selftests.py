@@ -13,7 +13,13 @@ from .lab import Lab
 _BUILD_OURS = """
 make -C /repo/selftests "$1" KDIR=/src OUTPUT=/out CC="ccache gcc"
 make -s -C /repo/selftests --no-print-directory KDIR=/src OUTPUT=/out COLLECTION=hmm_p2p \\
-    emit_tests | cut -d: -f2 >/out/programs
+    emit_tests >/out/kselftest-list.txt
+cd /out
+cut -d: -f2 kselftest-list.txt >programs
+mkdir hmm_p2p
+xargs -a programs ln -t hmm_p2p
+cp /repo/selftests/settings hmm_p2p
+cp -r /src/tools/testing/selftests/{run_kselftest.sh,kselftest} .
 """
 # The harness's time limits suit hardware. An emulated guest on a busy host gets ten times as long.
 _BUILD_HMM_TESTS = """
@@ -29,7 +35,7 @@ gcc /tmp/*.o -lpthread -lm -o /out/hmm-tests
 
 
 def ours(lab: Lab) -> Path:
-    """The programs, and a file `programs` that lists those to run."""
+    """The programs, a file `programs` that lists them, and the kernel's run_kselftest.sh."""
     base = kernel_base(lab)
     sources = {**lab.sources(SELFTESTS), **testgpu_interface(lab)}
 

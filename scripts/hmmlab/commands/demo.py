@@ -4,11 +4,14 @@
 import argparse
 import sys
 
-from ..builds.base import kernel_base
 from ..builds.image import build_image
 from ..builds.kernel import kernel
 from ..builds.lab import Lab
+from ..builds.patching import description
+from ..builds.userspace import Userspace
+from ..support.pool import side_by_side
 from ..support.progress import say
+from ..vm.accelerator import accelerated
 from ..vm.boot import run_guest
 from ..vm.job import Job, sink
 from ..vm.machine import Machine
@@ -22,8 +25,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(lab: Lab, _options: argparse.Namespace) -> int:
-    image = build_image(kernel(lab, "patched"), frozenset({"model", "tools", "testgpu"}))
-    say(f"booting Linux {kernel_base(lab).version} with {len(lab.series.patches)} patches")
+    patched, programs = kernel(lab, "patched"), frozenset({"model", "tools"})
+    # Each build has stretches that use one CPU.
+    with side_by_side([patched.with_testgpu, Userspace(lab, programs).installed],
+                      min(2, lab.settings.jobs)) as builds:
+        list(builds)
+    image = build_image(patched, programs | {"testgpu"})
+    machine = accelerated(lab, image, Machine())
+    say(f"booting {description(lab)}, under {machine.accelerator.upper()}")
     job = Job(["hmm-p2p", "bench", "--preset", "demo"], sink(sys.stdout), sink(sys.stderr),
               timeout_s=TIMEOUT_S)
-    return run_guest(lab.cache, image, Machine(), job).status
+    return run_guest(lab.cache, image, machine, job).status

@@ -5,12 +5,15 @@ import argparse
 import os
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
-from ..builds.image import ALL_PARTS, build_image
+from ..builds import kconfig
+from ..builds.image import ALL_PARTS, Image, build_image_for
 from ..builds.kernel import VARIANTS, kernel
 from ..builds.lab import Lab
 from ..support.errors import LabError
+from ..vm.accelerator import require_kvm
 from ..vm.job import Job, sink
 from ..vm.machine import FAULT_SCHEMES, TOPOLOGIES, Machine
 from ..vm.pair import run_guests
@@ -42,6 +45,12 @@ def parts(text: str) -> list[str]:
     return text.split(",")
 
 
+def package(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]+(?:/[a-z-]+)?", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not the name of one Debian package")
+    return text
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     default = Machine()
     add = parser.add_argument
@@ -61,11 +70,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--cpus", metavar="N", type=int, choices=range(1, MOST_CPUS + 1), default=default.cpus,
         help="the number of vCPUs (default 4)")
     clock = parser.add_mutually_exclusive_group()
-    clock.add_argument("--kvm", action="store_true", help="run under KVM, not emulation")
+    clock.add_argument("--kvm", action="store_const", const=True,
+                       help="run under KVM, with no trial (default: KVM where it works)")
+    clock.add_argument("--tcg", action="store_const", const=False, dest="kvm",
+                       help="run under emulation")
     clock.add_argument("--icount", action="store_true",
                        help="make each guest instruction take one guest nanosecond")
     add("--timeout", metavar="SECONDS", type=seconds,
         help="fail after this long; the limit stretches while the host is overloaded")
+    add("--gdb", action="store_true", help="build the kernel with symbols, and wait for gdb")
+    add("--config", metavar="FRAGMENT", type=Path, action="append", default=[],
+        help="a file of further kernel options")
+    add("--package", metavar="NAME", type=package, action="append", default=[],
+        help="a Debian package to install in the guest")
     add("--append", metavar="ARG", action="append", default=[], help="a kernel argument")
     add("--model", metavar="FILE", type=Path, help="run this build of mlx5-model")
     add("--model-arg", metavar="ARG", action="append", default=[],
@@ -75,6 +92,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("command", metavar="-- CMD", nargs="*")
 
 
+def _image(lab: Lab, options: argparse.Namespace) -> Image:
+    """Meets the mistakes in fragments and package names before the long builds."""
+    custom = {name: value for fragment in options.config
+              for name, value in kconfig.read_fragment(fragment).items()}
+    root = lab.sysroot_with(options.package)
+    chosen = kernel(lab, options.kernel)
+    if options.gdb:
+        chosen = chosen.configured("gdb", kconfig.read_fragment(
+            lab.settings.repository / "kernel/config/gdb.config"))
+    image = build_image_for(options.command, chosen.configured("custom", custom),
+                            ALL_PARTS - set(options.without),
+                            options.model and options.model.resolve())
+    return replace(image, root=root)
+
+
 def run(lab: Lab, options: argparse.Namespace) -> int:
     if options.share and not options.share.is_dir():
         raise LabError(f"--share: {options.share} is not a directory")
@@ -82,17 +114,18 @@ def run(lab: Lab, options: argparse.Namespace) -> int:
         raise LabError(f"--model: {options.model} is not an executable file")
     if options.ethernet and not options.ethernet.is_file():
         raise LabError(f"--ethernet: {options.ethernet} is not a file")
-    if options.kvm and not os.access("/dev/kvm", os.R_OK | os.W_OK):
-        raise LabError("--kvm: /dev/kvm is missing, or this user may not open it")
+    if options.gdb and options.pair:
+        raise LabError("--gdb debugs one guest, so it does not go with --pair")
+    if options.kvm:
+        require_kvm()
     machine = Machine(options.topology, options.iommu, options.fault_scheme, options.memory,
                       options.cpus, options.kvm, options.icount, tuple(options.append),
-                      tuple(options.model_arg), pair=options.pair,
+                      tuple(options.model_arg), pair=options.pair, debugged=options.gdb,
                       capture=options.ethernet and options.ethernet.resolve())
-    image = build_image(kernel(lab, options.kernel), ALL_PARTS - set(options.without),
-                        options.model and options.model.resolve())
+    image = _image(lab, options)
     terminal = sys.stdin is not None and sys.stdin.isatty()
     job = Job(options.command or ([] if terminal else ["bash"]),
               sink(sys.stdout), sink(sys.stderr),
               stdin=None if terminal or sys.stdin is None else sys.stdin.fileno(),
               share=options.share and options.share.resolve(), timeout_s=options.timeout)
-    return run_guests(lab.cache, image, machine, job).status
+    return run_guests(lab, image, machine, job).status

@@ -77,6 +77,9 @@ class Cache:
                     fcntl.flock(file, mode)
             yield
 
+    def has_product(self, name: str, key: str) -> bool:
+        return self._lease(self.directory(f"products/{name}") / key)
+
     def product(self, name: str, key: str, build: Callable[[Path], None], keep: int = 4) -> Path:
         """The product for these inputs. If it is missing, build() fills an empty directory."""
         shelf = self.directory(f"products/{name}")

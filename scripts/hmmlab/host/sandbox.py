@@ -16,7 +16,6 @@ from . import packages
 ENVIRONMENT = {
     "PATH": "/usr/sbin:/usr/bin",
     "HOME": "/tmp",
-    "CCACHE_DIR": "/ccache",
     "KBUILD_BUILD_TIMESTAMP": "@0",
     "KBUILD_BUILD_USER": "lab",
     "KBUILD_BUILD_HOST": "lab",
@@ -44,6 +43,7 @@ class Sandbox:
     network: bool = False
     # Further arguments for bubblewrap, which come before the mounts above.
     layout: tuple[str, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
 
     def command(self, *command: str | Path) -> Command:
         arguments = ["bwrap", "--die-with-parent", "--unshare-pid", "--unshare-ipc", "--clearenv",
@@ -51,7 +51,7 @@ class Sandbox:
                      "--dir", "/tmp", "--chdir", self.directory, *self.layout]
         if not packages.is_root():
             arguments += ["--unshare-user", "--uid", "0", "--gid", "0"]
-        environment = dict(ENVIRONMENT)
+        environment = {**ENVIRONMENT, **self.environment}
         if self.network:
             for name in _NETWORK_FILES:
                 arguments += ["--ro-bind-try", name, name]

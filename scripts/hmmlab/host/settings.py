@@ -12,6 +12,7 @@ REPOSITORY = PACKAGE.parents[1]
 # Within the repository.
 TESTGPU = "kernel/testgpu"
 SELFTESTS = "selftests"
+ACCELERATORS = ("auto", "kvm", "tcg")
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Settings:
     jobs: int
     mirror: str | None = None
     kernel_source: Path | None = None
+    accelerator: str = "auto"
 
     @property
     def patches(self) -> Path:
@@ -35,6 +37,10 @@ class Settings:
         source = kernel_source or os.environ.get("HMM_P2P_KERNEL_SOURCE")
         if source and not os.path.exists(source):
             raise LabError(f"the kernel source {source} does not exist")
+        accelerator = os.environ.get("HMM_P2P_ACCELERATOR") or "auto"
+        if accelerator not in ACCELERATORS:
+            raise LabError(f"HMM_P2P_ACCELERATOR must be one of {', '.join(ACCELERATORS)}, "
+                           f"not {accelerator!r}")
         caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         return Settings(
             repository=REPOSITORY,
@@ -42,4 +48,5 @@ class Settings:
             jobs=int(jobs),
             mirror=mirror or os.environ.get("HMM_P2P_MIRROR") or None,
             kernel_source=Path(source).resolve() if source else None,
+            accelerator=accelerator,
         )

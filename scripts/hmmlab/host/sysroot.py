@@ -4,7 +4,8 @@
 import getpass
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..support.errors import LabError
@@ -42,9 +43,10 @@ MAIN = Recipe(
      *(f"{name}/{BACKPORTS}"
        for name in ("qemu-system-x86", "qemu-system-common", "qemu-system-data", "seabios")),
      *"""rdma-core ibverbs-utils ibverbs-providers python3-pyverbs perftest ucx-utils openmpi-bin
-         iproute2 procps pciutils mount util-linux strace ca-certificates""".split()),
+         iproute2 procps pciutils mount util-linux passwd strace ca-certificates""".split()),
     ("mkdir -p /usr/lib/modules",
      "echo 127.0.0.1 localhost lab >/etc/hosts",
+     "useradd --uid 1000 --no-create-home --home-dir /tmp --shell /bin/bash user",
      f"gunzip -r {RDMA_CORE_TESTS}",
      f"python3 -m compileall -q {RDMA_CORE_TESTS}"),
 )
@@ -56,6 +58,12 @@ CHECKS = Recipe(
      *"""clang-format clang-tidy-22 flake8 mypy shellcheck sparse perl python3-ply python3-git
          gcc-aarch64-linux-gnu""".split()),
 )
+
+
+def with_packages(names: Iterable[str]) -> Recipe:
+    """The main tree and these packages. Nothing is built in it, so it rebuilds nothing."""
+    return replace(MAIN, name="guest-sysroot", packages=tuple({*MAIN.packages, *names}))
+
 
 # Keeps the first source, whichever mirror mmdebstrap chose, and adds that mirror's backports.
 _ADD_BACKPORTS = f"""sed -i -n '1{{p;s/ {SUITE} / {BACKPORTS} /p}}' "$1/etc/apt/sources.list" """
@@ -85,7 +93,7 @@ def _bootstrap(cache: Cache, recipe: Recipe, mirror: str | None, target: Path) -
     hooks = [f"--customize-hook=chroot \"$1\" sh -c '{command}'" for command in recipe.finish]
     command: Command = [
         "mmdebstrap", "--mode=unshare", "--variant=apt", "--architectures=amd64", "--verbose",
-        "--dpkgopt=force-unsafe-io", f"--include={','.join(recipe.packages)}",
+        "--dpkgopt=force-unsafe-io", f"--include={','.join(sorted(recipe.packages))}",
         f"--setup-hook={_ADD_BACKPORTS}", *hooks,
         *(f"--aptopt={option}" for option in packages.apt_options()),
         SUITE, target if packages.is_root() else "-", *([mirror] if mirror else [])]

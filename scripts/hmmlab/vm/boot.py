@@ -2,23 +2,27 @@
 """Boots a guest, watches it, and judges how it ended."""
 
 import os
+import shlex
 import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..builds.image import Image
 from ..host.cache import Cache
 from ..host.settings import PACKAGE
 from ..support.clock import FairClock
-from ..support.errors import LabError
+from ..support.errors import Finding, LabError
 from ..support.process import has_exited, tail
-from .console import find_trouble
+from ..support.progress import say
+from . import debugger
+from .console import find_trouble, is_stall
 from .job import Follower, Job, JobDirectory
 from .machine import GPUS, MIB, Machine
 from .nic import Nic, start_nic
+from .on_demand import OnDemand
 from .qemu import start_qemu
 
 HEARTBEAT_S = 5
@@ -31,6 +35,14 @@ KEPT_LOGS = 20
 
 class GuestFailure(LabError):
     """The kernel, the NIC model or QEMU failed, whatever the command's own status."""
+
+    def __init__(self, cause: str, log: str = "", *, is_finding: bool = False) -> None:
+        super().__init__(cause, log)
+        # The kernel or the NIC model reported a fault, as opposed to a hang or a crash of QEMU.
+        self.is_finding = is_finding
+
+    def told_as(self, cause: str, log: str) -> "GuestFailure":
+        return GuestFailure(cause, log, is_finding=self.is_finding)
 
 
 @dataclass(frozen=True)
@@ -64,12 +76,12 @@ def _job_directory(image: Image, machine: Machine, job: Job, run: Path) -> JobDi
     environment = {
         "HMM_P2P_LAB": "1", "HMM_P2P_KERNEL": image.variant, "HMM_P2P_TOPOLOGY": machine.topology,
         "HMM_P2P_IOMMU": str(int(machine.iommu)), "HMM_P2P_FAULT_SCHEME": machine.fault_scheme,
-        "TERM": "dumb" if job.command else "xterm"}
+        "HMM_P2P_ACCELERATOR": machine.accelerator, "TERM": "dumb" if job.command else "xterm"}
     return JobDirectory(run / "job", job, variables, environment)
 
 
 def _watch(qemu: "subprocess.Popen[bytes]", nic: Nic | None, machine: Machine, job: Job,
-           directory: JobDirectory, run: Path) -> None:
+           directory: JobDirectory, on_demand: OnDemand, run: Path) -> None:
     console_log = run / "console.log"
     follower, console = Follower(console_log), ""
     clock = FairClock()
@@ -80,6 +92,7 @@ def _watch(qemu: "subprocess.Popen[bytes]", nic: Nic | None, machine: Machine, j
         now = clock.read()
         if directory.relay():
             last_sign = now
+        on_demand.serve()
         if nic:
             nic.check_alive()
         if job.supervise:
@@ -91,27 +104,34 @@ def _watch(qemu: "subprocess.Popen[bytes]", nic: Nic | None, machine: Machine, j
                 trouble_at = now
         if trouble_at is not None and (ended or now > trouble_at + REPORT_TIME_S):
             if trouble := find_trouble(console):
-                raise LabError(f"the guest kernel reported: {trouble[0]}", trouble[1])
+                kind = LabError if is_stall(trouble[0]) else Finding
+                raise kind(f"the guest kernel reported: {trouble[0]}", trouble[1])
         if ended:
             return
         if job.timeout_s and now > job.timeout_s:
             raise LabError(f"the guest hung: its command did not end in {job.timeout_s:g} s",
                            tail(console_log))
-        if not machine.icount and now > last_sign + LONGEST_SILENCE_S:
+        if not (machine.icount or machine.debugged) and now > last_sign + LONGEST_SILENCE_S:
             raise LabError(f"the guest hung: no sign of life for {LONGEST_SILENCE_S} s",
                            tail(console_log))
 
 
 def _boot(image: Image, machine: Machine, job: Job, run: Path) -> Ending:
-    shutil.copytree(PACKAGE / "guest", run / "guest")
+    shutil.copytree(PACKAGE / "guest", run / "guest", symlinks=True)
     (run / "console.log").touch()
     directory = _job_directory(image, machine, job, run)
+    on_demand = OnDemand(image.on_demand, run)
+    if image.variant == "debug":
+        machine = replace(machine, numa_nodes=2)
     with ExitStack() as stack:
         vram = stack.enter_context(_vram())
         nic = (stack.enter_context(start_nic(image.model, machine, run, vram))
                if image.model else None)
         qemu = stack.enter_context(start_qemu(image, machine, job, run, vram))
-        _watch(qemu, nic, machine, job, directory, run)
+        if machine.debugged:
+            script = debugger.write_script(run, image.kernel)
+            say(f"the guest waits for: gdb -x {shlex.quote(str(script))}")
+        _watch(qemu, nic, machine, job, directory, on_demand, run)
         if qemu.returncode:
             raise LabError(f"QEMU failed with exit status {qemu.returncode}",
                            tail(run / "qemu.log"))
@@ -139,4 +159,4 @@ def run_guest(cache: Cache, image: Image, machine: Machine, job: Job) -> Ending:
             return _boot(image, machine, job, run)
         except LabError as error:
             raise GuestFailure(f"{error.cause}; the logs are in {_keep_logs(cache, run)}",
-                               error.log) from None
+                               error.log, is_finding=isinstance(error, Finding)) from None

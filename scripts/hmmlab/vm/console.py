@@ -9,6 +9,7 @@ _TROUBLE = re.compile(
     r"|general protection fault|INFO: task .* blocked|rcu: INFO:|INFO: trying to register"
     r"|DMA-API: .*(?:device driver|exceeded|out of memory)|DMAR: \[DMA|Out of memory:"
     r")", re.MULTILINE)
+_STALL = re.compile(r"soft lockup|INFO: task .* blocked|rcu: INFO:")
 _CUT_HERE = "[ cut here ]"
 LINES_BEFORE = 5
 LINES_AFTER = 100
@@ -23,3 +24,8 @@ def find_trouble(console: str) -> tuple[str, str] | None:
     report = console[found.start():].splitlines()[:LINES_AFTER]
     headline = next((line for line in report if _CUT_HERE not in line), report[0])
     return headline.partition("] ")[2], "\n".join(before + report)
+
+
+def is_stall(headline: str) -> bool:
+    """Whether the report is only one of the kernel's own time limits."""
+    return _STALL.search(headline) is not None

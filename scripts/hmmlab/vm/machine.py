@@ -69,7 +69,8 @@ class Machine:
     fault_scheme: str = "transport"
     memory_mib: int = 4096
     cpus: int = 4
-    kvm: bool = False
+    # None leaves the choice to accelerator.py.
+    kvm: bool | None = None
     icount: bool = False
     kernel_arguments: tuple[str, ...] = ()
     model_arguments: tuple[str, ...] = ()
@@ -78,6 +79,13 @@ class Machine:
     # Asks for a second guest like this one. pair.py gives each its link.
     pair: bool = False
     link: Link | None = None
+    numa_nodes: int = 1
+    # Starts stopped, and waits for gdb.
+    debugged: bool = False
+
+    @property
+    def accelerator(self) -> str:
+        return "kvm" if self.kvm else "tcg"
 
     @property
     def label(self) -> str:
@@ -88,13 +96,26 @@ class Machine:
         return " ".join([*_KERNEL_ARGUMENTS, *_PATIENCE, f"init={init}",
                          *(["intel_iommu=on"] if self.iommu else []), *self.kernel_arguments])
 
+    def _cpus_and_memory(self) -> list[str]:
+        def memory(name: str, size_mib: int) -> list[str]:
+            return ["-object", f"memory-backend-memfd,id={name},size={size_mib}M,share=on"]
+
+        if self.numa_nodes == 1:
+            return ["-smp", str(self.cpus), *memory("ram", self.memory_mib),
+                    "-machine", "memory-backend=ram"]
+        arguments = ["-smp", f"{self.cpus},sockets={self.cpus}"]
+        for node in range(self.numa_nodes):
+            cpus = "".join(f",cpus={cpu}" for cpu in range(node, self.cpus, self.numa_nodes))
+            arguments += [*memory(f"ram{node}", (self.memory_mib + node) // self.numa_nodes),
+                          "-numa", f"node,nodeid={node},memdev=ram{node}{cpus}"]
+        return arguments
+
     def qemu_arguments(self, nic_socket: str | None, vram_files: Sequence[str]) -> list[str]:
         topology = TOPOLOGIES[self.topology]
         arguments = [
             "-nodefaults", "-no-user-config", "-nic", "none", "-display", "none", "-no-reboot",
-            "-accel", "kvm" if self.kvm else "tcg", "-cpu", topology.cpu, "-smp", str(self.cpus),
-            "-object", f"memory-backend-memfd,id=ram,size={self.memory_mib}M,share=on",
-            "-machine", "q35,memory-backend=ram,sata=off,smbus=off", "-m", f"{self.memory_mib}M"]
+            "-accel", self.accelerator, "-cpu", topology.cpu, "-machine", "q35,sata=off,smbus=off",
+            "-m", f"{self.memory_mib}M", *self._cpus_and_memory()]
         if self.icount:
             arguments += ["-icount", "shift=0"]
         if self.iommu:

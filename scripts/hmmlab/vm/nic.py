@@ -12,7 +12,7 @@ from pathlib import Path
 from ..builds.image import MODEL
 from ..host.sandbox import Sandbox
 from ..support.clock import FairClock
-from ..support.errors import LabError
+from ..support.errors import Finding, LabError
 from ..support.process import has_exited, spawn, tail
 from .machine import TOPOLOGIES, Machine
 
@@ -65,7 +65,7 @@ class Nic:
         self.check_alive()
         counters = read_counters(self.run / "stats.json")
         if counters["stray_dma"]:
-            raise LabError(f"the NIC made {counters['stray_dma']} stray DMA accesses", self.log)
+            raise Finding(f"the NIC made {counters['stray_dma']} stray DMA accesses", self.log)
         return counters
 
 

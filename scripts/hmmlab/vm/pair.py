@@ -12,8 +12,10 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from ..builds.image import Image
+from ..builds.lab import Lab
 from ..host.cache import Cache
 from ..support.errors import LabError
+from .accelerator import accelerated
 from .boot import Ending, GuestFailure, run_guest
 from .job import Job
 from .machine import Link, Machine
@@ -52,7 +54,7 @@ def _run_pair(cache: Cache, image: Image, machine: Machine, job: Job) -> Ending:
                                  replace(job, command=_SERVE, stdin=reading, stdout=job.stderr,
                                          supervise=supervise_second))
             except GuestFailure as failure:
-                raise GuestFailure(f"lab2: {failure.cause}", failure.log) from None
+                raise failure.told_as(f"lab2: {failure.cause}", failure.log) from None
 
         second = stack.enter_context(ThreadPoolExecutor(1)).submit(run_second)
 
@@ -70,6 +72,7 @@ def _run_pair(cache: Cache, image: Image, machine: Machine, job: Job) -> Ending:
                                         for name, count in first.nic_counters.items()})
 
 
-def run_guests(cache: Cache, image: Image, machine: Machine, job: Job) -> Ending:
+def run_guests(lab: Lab, image: Image, machine: Machine, job: Job) -> Ending:
     """One guest or a pair, as the machine says. A pair's NIC counters are added up."""
-    return (_run_pair if machine.pair else run_guest)(cache, image, machine, job)
+    machine = accelerated(lab, image, machine)
+    return (_run_pair if machine.pair else run_guest)(lab.cache, image, machine, job)

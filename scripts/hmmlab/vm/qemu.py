@@ -15,6 +15,7 @@ from ..builds.image import Image
 from ..builds.kernel import IMAGE, MODULES
 from ..host.sandbox import Sandbox, root_layout
 from ..support.process import Stream, spawn
+from . import debugger
 from .job import Job
 from .machine import Machine
 from .nic import RUN, SOCKET, fd_path
@@ -25,7 +26,7 @@ _MOUNT_POINTS = ("dev", "proc", "sys", "tmp", "run", "root", "mnt/share", "mnt/j
 
 def _sandbox(image: Image, machine: Machine, job: Job, run: Path) -> Sandbox:
     # bubblewrap would make it a private directory, which shuts out guest users other than root.
-    layout = ["--dir", _ROOT, *root_layout(image.sysroot, _ROOT)]
+    layout = ["--dir", _ROOT, *root_layout(image.root, _ROOT)]
     for name in _MOUNT_POINTS:
         layout += ["--dir", f"{_ROOT}/{name}"]
     if machine.kvm:
@@ -63,6 +64,8 @@ def start_qemu(image: Image, machine: Machine, job: Job, run: Path,
         "-serial", "chardev:console",
         *_export("/dev/root", _ROOT, "readonly=on"), *_export("job", f"{RUN}/job"),
         *(_export("share", "/share") if job.share else [])]
+    if machine.debugged:
+        arguments += ["-S", "-gdb", f"unix:{RUN}/{debugger.SOCKET},server=on,wait=off"]
     descriptors = [*vram, *([machine.link.ethernet] if machine.link else [])]
     with ExitStack() as stack:
         log = stack.enter_context((run / "qemu.log").open("wb"))

@@ -140,6 +140,7 @@ void Requester::take_response(u64 serial, const Response& response, const Extent
     complete(Syndrome::bad_response);
     return;
   }
+  if (!returns_data(request.operation)) count_resent(request.size - response.size);
 
   const QpContext& context = qp_.context();
   switch (response.verdict) {
@@ -167,6 +168,13 @@ void Requester::take_response(u64 serial, const Response& response, const Extent
   }
 }
 
+// In loopback, bytes that are not taken are not read either.
+void Requester::count_resent(u64 size) {
+  if (wqe_.request.destination.lid != hca_.port.lid()) {
+    hca_.counters[Counter::payload_resent] += size;
+  }
+}
+
 void Requester::commit(u32 size, const Extents& payload) {
   const Request& request = wqe_.request;
   stall_.reset();
@@ -177,6 +185,7 @@ void Requester::commit(u32 size, const Extents& payload) {
     if (holds_result_) return;
   } else if (request.operation == Operation::read) {
     size = store_result(payload);
+    count_resent(payload.size() - size);
   }
   if (size > 0) fault_.note_progress();
   committed_ += size;

@@ -40,6 +40,7 @@ class Requester {
   [[nodiscard]] bool flush_next();
   void address_request();
   void send_piece();
+  void count_resent(u64 size);
   void commit(u32 size, const Extents& payload);
   [[nodiscard]] u32 store_result(const Extents& result);
   void store_held_result();

@@ -44,8 +44,9 @@ enum class Counter : unsigned {
   work_requests,      // send-side work requests completed, UMR apart
   error_completions,
   rejected_commands,
-  keys,      // gauge: memory keys that are in use
-  ats_keys,  // gauge: those of them with ATS
+  keys,            // gauge: memory keys that are in use
+  ats_keys,        // gauge: those of them with ATS
+  payload_resent,  // bytes that crossed a link, were not taken, and so are read again
 };
 
 // The names in the --stats file, in the order of Counter.
@@ -65,8 +66,9 @@ inline constexpr auto kCounterNames = std::to_array<std::string_view>({
     "rejected_commands",
     "keys",
     "ats_keys",
+    "payload_resent",
 });
-static_assert(kCounterNames.size() == static_cast<unsigned>(Counter::ats_keys) + 1);
+static_assert(kCounterNames.size() == static_cast<unsigned>(Counter::payload_resent) + 1);
 
 // Bits of Register::inject.
 enum Inject : std::uint64_t {

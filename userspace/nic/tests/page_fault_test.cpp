@@ -235,6 +235,9 @@ TEST_F(Linked, SendSurvivesFaultsAtBothEnds) {
   ASSERT_EQ(exchange(), kSuccess);
   EXPECT_TRUE(same(remote.memory, local.memory));
   EXPECT_EQ(far.count(Counter::payload_to_ram), local.all.size);
+  EXPECT_GT(near.count(Counter::payload_resent), 0);
+  EXPECT_EQ(near.count(Counter::payload_from_ram),
+            local.all.size + near.count(Counter::payload_resent));
 }
 
 TEST_F(Linked, AtomicRunsOnceThoughItsResultFaults) {
@@ -259,6 +262,7 @@ TEST_F(Linked, ReadDoesNotLandOnAPageThatWentMeanwhile) {
   EXPECT_EQ(next_fault(near).committed(), kPageSize);
   EXPECT_TRUE(is_zero(local.memory.first(kPageSize)));
   EXPECT_NE(local.memory[kPageSize], 0);
+  EXPECT_EQ(far.count(Counter::payload_from_ram), kPageSize + near.count(Counter::payload_resent));
 }
 
 TEST_F(Linked, DatagramsCross) {

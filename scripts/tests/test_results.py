@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 import unittest
 
+from hmmlab.suites.ucx import adds_up
 from hmmlab.testing import parsers
 from hmmlab.testing.results import (Outcome, Result, at_least, expect_skips, fail_unexpected_skips,
                                     summary, with_status)
@@ -59,3 +60,12 @@ class Rules(unittest.TestCase):
 
     def test_lost_passes_fail(self):
         self.assertEqual(summary(at_least([PASS], 2)), "1 passed, 1 failed, 0 skipped")
+
+    def test_ucx_counts_leave_no_byte_unexplained(self):
+        size = 64 << 20
+        counts = {"payload_to_peer": size, "payload_from_peer": size + 4096,
+                  "payload_resent": 4096, "payload_from_ram": 9000}
+        self.assertTrue(adds_up(counts, size, True))
+        for wrong in [{"payload_from_peer": 2 * size}, {"payload_from_peer": size - 1},
+                      {"payload_from_ram": 1 << 20}, {"payload_to_peer": size + 1}]:
+            self.assertFalse(adds_up(counts | wrong, size, True), wrong)

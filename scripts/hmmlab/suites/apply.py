@@ -3,29 +3,32 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from ..builds.base import kernel_base
 from ..builds.lab import Lab
-from ..series.intree import DRIVER, TESTS, with_tests
+from ..builds.patching import fitted
+from ..series.intree import DRIVER, TESTS
 from ..support.errors import LabError
 from ..support.files import File, read_files, write_files
 from ..support.git import Git
 from ..support.process import capture, check
 from ..testing import parsers
+from ..testing.inputs import KSELFTESTS
 from ..testing.results import Outcome, Result, count, last_lines, verdict
 from ..testing.suite import Check, Context
 
 DEFAULT = True
 ORDER = 30
+INPUTS = (*KSELFTESTS, "scripts")
 
 
 def _excerpt(lab: Lab, tree: Path, use_git: bool) -> Git:
     """The files that the patches touch, which is all that applying them looks at."""
     with kernel_base(lab).held(lab) as base:
-        series = with_tests(lab.series, lab.settings.repository, base)
-        write_files(tree, {**series.read(base), "Makefile": File.read(base / "Makefile")})
+        write_files(tree, {**lab.series.read(base), "Makefile": File.read(base / "Makefile")})
     git = Git(tree, user_configuration=False)
     if use_git:
         git.run("init")
@@ -49,7 +52,7 @@ def _state(git: Git, use_git: bool) -> object:
 
 
 def _require_series(lab: Lab, tree: Path) -> None:
-    if lab.series.read(tree) != lab.series.applied_to(kernel_base(lab).path):
+    if fitted(lab).needed.read(tree) != fitted(lab).changes:
         raise LabError("the tree differs from the one that the lab builds")
 
 
@@ -63,7 +66,9 @@ def _require_refusal(lab: Lab, git: Git, use_git: bool, cause: str) -> None:
 
 
 def _git_am(lab: Lab, git: Git, _use_git: bool) -> None:
-    git.run("am", "--whitespace=error", *sorted(lab.settings.patches.glob("*.patch")))
+    needed = fitted(lab).needed
+    git.run("am", "--whitespace=error", *needed.git_options,
+            *(lab.settings.patches / patch.name for patch in needed.patches))
     _require_series(lab, git.directory)
 
 
@@ -72,20 +77,33 @@ def _clean_then_patched(lab: Lab, git: Git, use_git: bool) -> None:
     if status:
         raise LabError("a clean tree was refused", output)
     _require_series(lab, git.directory)
-    if use_git and int(git.text("rev-list", "--count", "HEAD")) != 1 + len(lab.series.patches):
+    if use_git and int(git.text("rev-list", "--count", "HEAD^")) != len(fitted(lab).needed.patches):
         raise LabError("there is not one commit for each patch")
     _require_refusal(lab, git, use_git, "already patched")
 
 
 def _misfit(lab: Lab, git: Git, use_git: bool) -> None:
     """Spoils the file that the series reaches last, so that earlier patches do fit."""
-    first_user = {path: patch for patch in reversed(lab.series.patches) for path in patch.paths
-                  if (git.directory / path).exists()}
+    first_user = {path: patch for patch in reversed(fitted(lab).needed.patches)
+                  for path in patch.paths if (git.directory / path).exists()}
     path = max(first_user, key=lambda name: first_user[name].name)
     write_files(git.directory, {path: File(b"another kernel\n")})
     if use_git:
         _commit(git)
     _require_refusal(lab, git, use_git, f"{first_user[path].name} does not fit")
+
+
+def _with_fixes(number: int, lab: Lab, git: Git, use_git: bool) -> None:
+    """The tree has the first few fixes, in our words."""
+    series = fitted(lab).needed
+    fixes = [patch for patch in series.patches if patch.subject in series.manifest.fixes]
+    write_files(git.directory, replace(series, patches=fixes[:number]).applied_to(git.directory))
+    if use_git:
+        _commit(git)
+    status, output = _apply(lab, git.directory)
+    if status or not all(f"Skipping {patch.name}" in output for patch in fixes[:number]):
+        raise LabError("expected success, and a line for each fix that the tree has", output)
+    _require_series(lab, git.directory)
 
 
 def _scenario(lab: Lab, name: str, use_git: bool, act: Callable[[Lab, Git, bool], None]) -> Result:
@@ -101,7 +119,9 @@ def _trees(lab: Lab) -> list[Result]:
     results = [_scenario(lab, "git am", True, _git_am)]
     for use_git, kind in [(True, "git tree"), (False, "plain tree")]:
         results += [_scenario(lab, f"clean {kind}, then again", use_git, _clean_then_patched),
-                    _scenario(lab, f"misfit {kind}", use_git, _misfit)]
+                    _scenario(lab, f"misfit {kind}", use_git, _misfit),
+                    *(_scenario(lab, f"{kind} with {fixes} of the fixes", use_git,
+                                partial(_with_fixes, fixes)) for fixes in (1, 5, 14))]
     return results
 
 
@@ -130,4 +150,4 @@ def _with_tests(lab: Lab) -> list[Result]:
 
 def checks(context: Context) -> Iterator[Check]:
     yield Check("trees", partial(_trees, context.lab))
-    yield Check("with-tests", partial(_with_tests, context.lab))
+    yield Check("with-tests", partial(_with_tests, context.lab), default=False)

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
 from ..support.errors import LabError
+from ..testing.inputs import TOOLS_GUEST
 from ..testing.results import Result, last_lines, verdict
 from ..testing.suite import Check, Context
 from ..vm.machine import MIB, Machine
 
 DEFAULT = False
 ORDER = 130
+INPUTS = TOOLS_GUEST
 
 GPU_OVER_RAM = 1.25
 PATCHED_OVER_STOCK = 1.05

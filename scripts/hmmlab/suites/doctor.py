@@ -7,12 +7,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from ..testing.inputs import TOOLS_GUEST
 from ..testing.results import Result, last_lines, verdict
 from ..testing.suite import Check, Context, bash
 from ..vm.machine import Machine
 
 DEFAULT = True
 ORDER = 80
+INPUTS = TOOLS_GUEST
 BROKEN_STATUS = 3
 
 _SWITCH = "/sys/module/mlx5_ib/parameters/odp_p2p"

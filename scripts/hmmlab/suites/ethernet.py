@@ -7,6 +7,7 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
+from ..testing.inputs import TOOLS_GUEST
 from ..testing.results import Result, last_lines, verdict
 from ..testing.streams import PARTS, compare
 from ..testing.suite import Check, Context, bash
@@ -14,6 +15,7 @@ from ..vm.machine import Machine
 
 DEFAULT = True
 ORDER = 76
+INPUTS = TOOLS_GUEST
 
 OURS, OTHERS = "02:00:00:00:00:01", "02:00:00:00:00:02"
 PORT = 4660

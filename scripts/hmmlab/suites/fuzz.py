@@ -8,20 +8,22 @@ from ..builds.userspace import Userspace
 from ..host.sandbox import Sandbox
 from ..support.process import capture, run_step
 from ..testing import parsers
+from ..testing.inputs import MODEL
 from ..testing.results import Result, verdict, with_status
 from ..testing.suite import Check, Context
 
 DEFAULT = False
 ORDER = 120
+INPUTS = MODEL
 ROUNDS = 1000
 
 
 def _sanitized(context: Context) -> Sandbox:
-    return Userspace(context.lab, frozenset({"model", "tests", "model_fuzzer"})).sandbox()
+    return Userspace(context.lab, frozenset({"model", "tests"}), sanitized=True).sandbox()
 
 
-def _unit_tests(context: Context) -> list[Result]:
-    status, output = capture(_sanitized(context).command("/build/bin/mlx5-model-tests"))
+def _unit_tests(context: Context, program: str) -> list[Result]:
+    status, output = capture(_sanitized(context).command(f"/build/bin/{program}"))
     return with_status(parsers.gtest(output), status, output)
 
 
@@ -33,5 +35,6 @@ def _fuzz(context: Context) -> list[Result]:
 
 
 def checks(context: Context) -> Iterator[Check]:
-    yield Check("unit-tests", partial(_unit_tests, context))
+    yield Check("unit-tests", partial(_unit_tests, context, "mlx5-model-tests"))
+    yield Check("device-tests", partial(_unit_tests, context, "pci-model-tests"))
     yield Check("fuzzer", partial(_fuzz, context))

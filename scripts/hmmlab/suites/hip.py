@@ -10,11 +10,13 @@ from ..host import sysroot
 from ..host.sandbox import Sandbox
 from ..support.files import mirror_files
 from ..support.process import run_step
+from ..testing.inputs import USERSPACE
 from ..testing.results import Result
 from ..testing.suite import Check, Context, succeeds
 
 DEFAULT = False
 ORDER = 190
+INPUTS = USERSPACE
 
 _SYSROOT = sysroot.Recipe("hip-sysroot", tuple("""
     hipcc libamdhip64-dev libhsa-runtime-dev g++ cmake ninja-build pkgconf libibverbs-dev

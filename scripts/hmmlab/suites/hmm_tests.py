@@ -6,11 +6,13 @@ from functools import partial
 
 from ..builds import selftests
 from ..testing import parsers
+from ..testing.inputs import KERNEL
 from ..testing.results import Result, at_least, expect_skips, with_status
 from ..testing.suite import Check, Context, bash
 
 DEFAULT = True
 ORDER = 50
+INPUTS = KERNEL
 PASSES = 38
 # The guest has no coherent device and no gup_test driver.
 _SKIPS = ("*device_coherent*", "*.hmm_gup_test")

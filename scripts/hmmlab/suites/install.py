@@ -10,12 +10,15 @@ from functools import partial
 from pathlib import Path
 
 from ..builds.base import kernel_base
+from ..support.git import Git
 from ..support.process import run_step
+from ..testing.inputs import KERNEL
 from ..testing.results import Result, last_lines, verdict
 from ..testing.suite import Check, Context, bash, succeeds
 
 DEFAULT = False
 ORDER = 117
+INPUTS = KERNEL
 
 # Leaves the prefixes $1/cmake/usr and $1/deb/usr, and nothing of the clone but the example.
 _INSTALL = """
@@ -74,4 +77,6 @@ def _run(context: Context) -> list[Result]:
 
 
 def checks(context: Context) -> Iterator[Check]:
-    yield Check("host", partial(_run, context))
+    git = Git(context.lab.settings.repository)
+    head = git.text("rev-parse", "HEAD^{tree}") if git.succeeds("rev-parse", "HEAD") else ""
+    yield Check("host", partial(_run, context), parameters=head)

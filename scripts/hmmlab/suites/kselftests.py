@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..testing import parsers
+from ..testing.inputs import KSELFTESTS
 from ..testing.results import Result, expect_skips, with_status
 from ..testing.suite import Check, Context, bash
 from ..vm.machine import Machine
 
 DEFAULT = True
 ORDER = 40
+INPUTS = KSELFTESTS
 _NEED_FAULT_INJECTION = "p2p.*.failing_*"
 
 _RUN_ALL = """

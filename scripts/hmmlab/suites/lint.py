@@ -15,16 +15,19 @@ from ..support.errors import LabError
 from ..support.files import digest, read_files
 from ..support.process import capture
 from ..support.progress import report
+from ..testing.inputs import EVERYTHING
 from ..testing.results import Result, verdict
 from ..testing.suite import Check, Context, succeeds
 
 DEFAULT = True
 ORDER = 10
+INPUTS = EVERYTHING
 
 _CHECKPATCH = ("scripts/checkpatch.pl", "--strict", "--show-types", "--no-summary", "--quiet",
                "--color=never")
 # The submitter signs off. Commit ids cannot be looked up in a tree without history.
 _PATCH_OPTIONS = ("--no-signoff", "--ignore=UNKNOWN_COMMIT_ID")
+_UNDER_PRESSURE = "hmmlab/guest/bin/under-pressure"
 _CPP_SUFFIXES = (".cpp", ".hpp", ".cu", ".cuh", ".hip")
 
 
@@ -80,7 +83,8 @@ def checks(context: Context) -> Iterator[Check]:
     yield Check("checkpatch", partial(_checkpatch, lab))
     yield tool("/repo", "clang-format", "--dry-run", "--Werror", "--ferror-limit=1",
                *cpp_files(lab))
-    yield tool("/repo", "flake8", "--config=scripts/setup.cfg", ".", "scripts/lab")
+    yield tool("/repo", "flake8", "--config=scripts/setup.cfg", ".", "scripts/lab",
+               "scripts/" + _UNDER_PRESSURE)
     yield tool("/repo/scripts", "mypy", "--cache-dir=/mypy", "--scripts-are-modules", "lab",
-               "hmmlab")
+               "hmmlab", _UNDER_PRESSURE)
     yield tool("/repo", "shellcheck", *_shell_scripts(lab.settings.repository))

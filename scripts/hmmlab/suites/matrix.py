@@ -5,14 +5,18 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..testing import parsers
+from ..testing.inputs import VERBS_GUEST
 from ..testing.results import Result, expect_skips, with_status
 from ..testing.suite import Check, Context
 from ..vm.machine import TOPOLOGIES, Machine
 
 DEFAULT = True
 ORDER = 70
+INPUTS = VERBS_GUEST
 
 _NEED_FAULT_INJECTION = "DisruptionOfAllocations.*"
+# Each route, and each fault scheme.
+_FIRST_TIER = ("switch", "host-bridge+iommu", "no-route", "switch+memory-scheme")
 
 
 def run(context: Context, machine: Machine, *arguments: str) -> list[Result]:
@@ -24,4 +28,4 @@ def run(context: Context, machine: Machine, *arguments: str) -> list[Result]:
 def checks(context: Context) -> Iterator[Check]:
     machines = [Machine(topology, iommu) for topology in TOPOLOGIES for iommu in (False, True)]
     for machine in (*machines, Machine(fault_scheme="memory")):
-        yield Check(machine.label, partial(run, context, machine))
+        yield Check(machine.label, partial(run, context, machine), machine.label in _FIRST_TIER)

@@ -7,11 +7,13 @@ from functools import partial
 from ..host.sysroot import RDMA_CORE_TESTS
 from ..support.errors import LabError
 from ..testing import parsers
+from ..testing.inputs import NIC_GUEST
 from ..testing.results import Outcome, Result
 from ..testing.suite import Check, Context, bash
 
 DEFAULT = False
 ORDER = 130
+INPUTS = NIC_GUEST
 EXPECTED = "userspace/nic/tests/rdma-core-results.txt"
 
 # Some tests pick their parameters at random.

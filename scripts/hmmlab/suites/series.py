@@ -1,28 +1,34 @@
 # SPDX-License-Identifier: GPL-2.0
 """Each patch builds with no new W=1 or sparse warning, and the series in other configurations.
 
-Only the touched objects are compiled. The test driver is checked as a last patch.
+Only the touched objects are compiled. The test driver is checked as a last patch, and is also
+compiled at every commit, so that the series can be bisected.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from ..builds import kconfig
 from ..builds.base import kernel_base
 from ..builds.compile_check import Compiler, Target, affected_sources
-from ..builds.lab import Lab
-from ..series.intree import with_tests
+from ..builds.lab import CACHED_CC, Lab
+from ..builds.patching import fitted
+from ..series.intree import DRIVER, with_tests
 from ..series.patches import Series
+from ..support.files import FileSet
 from ..support.progress import report
+from ..testing.inputs import KERNEL
 from ..testing.results import Result, verdict
 from ..testing.suite import Check, Context
 
-DEFAULT = False
-ORDER = 100
+DEFAULT = True
+ORDER = 90
+INPUTS = KERNEL
 
 _ESSENTIAL = ["PCI_P2PDMA", "DEVICE_PRIVATE", "TRANSPARENT_HUGEPAGE", "INFINIBAND_ON_DEMAND_PAGING"]
 _SELECTED_BY = {"DEVICE_PRIVATE": ["DRM_XE_GPUSVM"]}
-_ARM64 = ("ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-", "CC=ccache aarch64-linux-gnu-gcc")
+_ARM64 = ("ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-", f"CC={CACHED_CC} aarch64-linux-gnu-gcc")
 
 
 def _targets(lab: Lab) -> list[Target]:
@@ -42,7 +48,7 @@ def _targets(lab: Lab) -> list[Target]:
 
 
 def _series(lab: Lab) -> Series:
-    return with_tests(lab.series, lab.settings.repository, kernel_base(lab).path)
+    return with_tests(fitted(lab).needed, lab.settings.repository, kernel_base(lab).path)
 
 
 def _each_patch(lab: Lab, target: Target) -> list[Result]:
@@ -61,16 +67,43 @@ def _each_patch(lab: Lab, target: Target) -> list[Result]:
     return results
 
 
-def _whole_series(lab: Lab, target: Target) -> list[Result]:
-    changes = lab.series.applied_to(kernel_base(lab).path)
+def _whole(lab: Lab, target: Target, changes: FileSet) -> list[Result]:
     compiled = Compiler(lab, target).new_warnings(changes, affected_sources([*changes], changes))
     return [verdict(f"{len(compiled.sources)} objects",
                     bool(compiled.sources) and not compiled.diagnostics,
                     "\n".join(compiled.diagnostics))]
 
 
+def _with_testgpu(lab: Lab, target: Target) -> list[Result]:
+    return _whole(lab, target, _series(lab).applied_to(kernel_base(lab).path))
+
+
+def _without_testgpu(lab: Lab, target: Target) -> list[Result]:
+    return _whole(lab, target, fitted(lab).changes)
+
+
+def _testgpu_at_each_commit(lab: Lab, target: Target) -> list[Result]:
+    """It sees the series only through include/, so other commits cannot break it."""
+    base, series = kernel_base(lab).path, fitted(lab).needed
+    added = _series(lab).patches[len(series.patches):]
+    results = []
+    for count, patch in enumerate([None, *series.patches]):
+        if patch and not any(path.startswith("include/") for path in patch.paths):
+            continue
+        report(name := f"after {patch.name}" if patch else "before the series")
+        changes = replace(series, patches=[*series.patches[:count], *added]).applied_to(base)
+        sources = [path for path in changes if path.startswith(DRIVER) and path.endswith(".c")]
+        compiled = Compiler(lab, target).new_warnings(changes, sources)
+        results.append(verdict(name, bool(compiled.sources) and not compiled.diagnostics,
+                               "\n".join(compiled.diagnostics)))
+    return results
+
+
 def checks(context: Context) -> Iterator[Check]:
-    usual, *others = _targets(context.lab)
-    yield Check("each-patch", partial(_each_patch, context.lab, usual))
+    lab = context.lab
+    usual, *others = _targets(lab)
+    yield Check("sparse", partial(_with_testgpu, lab, usual))
+    yield Check("each-patch", partial(_each_patch, lab, usual), default=False)
+    yield Check("testgpu", partial(_testgpu_at_each_commit, lab, usual), default=False)
     for target in others:
-        yield Check(target.name, partial(_whole_series, context.lab, target))
+        yield Check(target.name, partial(_without_testgpu, lab, target), default=False)

@@ -4,12 +4,14 @@
 from collections.abc import Iterator
 from functools import partial
 
+from ..testing.inputs import VERBS_GUEST
 from ..testing.suite import Check, Context
 from ..vm.machine import Machine
 from . import stress
 
 DEFAULT = False
 ORDER = 210
+INPUTS = VERBS_GUEST
 OPERATIONS = 1_000_000
 
 

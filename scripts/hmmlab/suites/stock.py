@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..testing import parsers
+from ..testing.inputs import TOOLS_GUEST
 from ..testing.results import Outcome, Result, matches, verdict
 from ..testing.suite import Check, Context
 from . import doctor
 
 DEFAULT = False
 ORDER = 112
+INPUTS = TOOLS_GUEST
 
 _MUST_FAIL = "Residency*"
 # These need no patch, and show that the failures do not come from a broken guest.

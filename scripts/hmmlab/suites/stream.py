@@ -4,12 +4,14 @@
 from collections.abc import Iterator
 from functools import partial
 
+from ..testing.inputs import TOOLS_GUEST
 from ..testing.streams import Expected, Scenario, run_scenarios
 from ..testing.suite import Check, Context
 from ..vm.machine import Machine
 
 DEFAULT = True
 ORDER = 75
+INPUTS = TOOLS_GUEST
 
 FRAMES = 1000
 # Five datagrams, the last of them short.

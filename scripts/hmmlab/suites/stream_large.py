@@ -4,6 +4,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from ..testing.inputs import TOOLS_GUEST
 from ..testing.streams import run_scenarios
 from ..testing.suite import Check, Context
 from ..vm.machine import MIB, Machine
@@ -11,6 +12,7 @@ from .stream import FRAMES, FRAME_SIZE, TRANSPORTS, whole
 
 DEFAULT = False
 ORDER = 115
+INPUTS = TOOLS_GUEST
 
 
 def checks(context: Context) -> Iterator[Check]:

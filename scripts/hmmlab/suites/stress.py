@@ -4,12 +4,14 @@
 from collections.abc import Iterator
 from functools import partial
 
+from ..testing.inputs import VERBS_GUEST
 from ..testing.results import Outcome, Result, last_lines
 from ..testing.suite import Check, Context
 from ..vm.machine import Machine
 
 DEFAULT = True
 ORDER = 75
+INPUTS = VERBS_GUEST
 OPERATIONS_PER_MIGRATION = 10
 OPERATIONS = 10_000
 # Far below the rate of even the debug kernel.

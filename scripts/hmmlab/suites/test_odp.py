@@ -6,12 +6,14 @@ from functools import partial
 
 from ..host.sysroot import RDMA_CORE_TESTS
 from ..testing import parsers
+from ..testing.inputs import NIC_GUEST
 from ..testing.results import Result, at_least, expect_skips, with_status
 from ..testing.suite import Check, Context, bash
 from ..vm.machine import Machine
 
 DEFAULT = True
 ORDER = 60
+INPUTS = NIC_GUEST
 PASSES = 16
 
 _RUN = """

@@ -4,20 +4,21 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from ..builds.base import kernel_base
 from ..builds.lab import Lab
-from ..builds.userspace import Userspace
-from ..support.files import File, digest, digest_files, read_files
-from ..support.process import run_step, tail
+from ..builds.userspace import CONFIGURE, source_files
+from ..support.files import File, digest, digest_files, write_files
+from ..support.process import check, run_step, tail
+from ..testing.inputs import USERSPACE
 from ..testing.results import Result, verdict
 from ..testing.suite import Check, Context
 
-DEFAULT = False
-ORDER = 110
+DEFAULT = True
+ORDER = 95
+INPUTS = USERSPACE
 
 _SOURCES = "/repo/userspace/"
 # Leaves the file `/passed/KEY` for each pair of arguments, KEY and SOURCE, that is clean.
@@ -43,24 +44,29 @@ def included_files(name: str, files: Mapping[str, File]) -> dict[str, File]:
     return found
 
 
-def _run(lab: Lab) -> list[Result]:
-    built = Userspace(lab).sandbox()
-    files = read_files(built.readable["/repo"], ".")
+def _keys(lab: Lab, files: Mapping[str, File], database: list[dict[str, str]]) -> dict[str, str]:
     settings = digest_files({name: file for name, file in files.items()
                              if name.endswith(".clang-tidy")})
-    database = json.loads((built.readable["/build"] / "compile_commands.json").read_text())
-    keys = {entry["file"]: digest(lab.checks_sysroot.name, settings, entry["command"], digest_files(
+    return {entry["file"]: digest(lab.checks_sysroot.name, settings, entry["command"], digest_files(
                 included_files(entry["file"].removeprefix("/repo/"), files)))
             for entry in database
             if entry["file"].startswith(_SOURCES) and entry["file"].endswith(".cpp")}
+
+
+def _run(lab: Lab) -> list[Result]:
+    """Configures afresh, since the lab's unity build would hide the single files."""
+    files = source_files(lab)
     passed = lab.cache.work("tidy-passed")
-    with lab.cache.lock("tidy"), lab.cache.scratch() as logs:
+    with (lab.cache.lock("tidy"), lab.cache.scratch() as repo, lab.cache.scratch() as build,
+          lab.cache.scratch() as logs, kernel_base(lab).held(lab) as source):
+        write_files(repo, files)
+        sandbox = lab.builder({"/repo": repo, "/src": source},
+                              {"/build": build, "/passed": passed, "/logs": logs}, checks=True)
+        check(sandbox.command(*CONFIGURE), "could not configure user space")
+        keys = _keys(lab, files, json.loads((build / "compile_commands.json").read_text()))
         due = [word for name, key in keys.items() if not (passed / key).exists()
                for word in (key, name)]
         if due:
-            sandbox = replace(built, sysroot=lab.checks_sysroot,
-                              readable={**built.readable, "/src": kernel_base(lab).path},
-                              writable={"/passed": passed, "/logs": logs})
             run_step(f"running clang-tidy on {len(due) // 2} files",
                      sandbox.script(_RUN_EACH, str(lab.settings.jobs), *due), lab.cache.log("tidy"))
         return [verdict(name.removeprefix(_SOURCES), (passed / key).exists(), tail(logs / key, 80))

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..testing import parsers
+from ..testing.inputs import TOOLS_GUEST
 from ..testing.results import Result, with_status
 from ..testing.suite import Check, Context, bash
 
 DEFAULT = True
 ORDER = 75
+INPUTS = TOOLS_GUEST
 
 _RUN = """
 cd /repo/userspace/cli/tests/guest

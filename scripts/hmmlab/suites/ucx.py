@@ -2,9 +2,10 @@
 """Stock UCX and Open MPI between the GPUs of two guests, with both rendezvous schemes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 
+from ..testing.inputs import TOOLS_GUEST
 from ..testing.results import Result, last_lines, verdict
 from ..testing.streams import PARTS
 from ..testing.suite import Check, Context, bash
@@ -12,6 +13,7 @@ from ..vm.machine import MIB, Machine
 
 DEFAULT = False
 ORDER = 116
+INPUTS = TOOLS_GUEST
 
 # How UCX_PROTO_INFO names each scheme.
 SCHEMES = {"get_zcopy": "zero-copy read from remote", "put_zcopy": "write to remote"}
@@ -41,6 +43,16 @@ def _judge(api: str, output: str, scheme: str, direct: bool) -> Iterator[Result]
     yield verdict(f"{api}: the protocol", used == [scheme], chosen)
 
 
+def adds_up(counts: Mapping[str, int], payload: int, direct: bool) -> bool:
+    read, written = counts["payload_from_peer"], counts["payload_to_peer"]
+    if not direct:
+        return read == written == 0
+    # A packet that meets a page fault at the far end is read again. UCX's own messages come from
+    # RAM, and together they are smaller than one of ours.
+    return (written == payload <= read <= payload + counts["payload_resent"]
+            and counts["payload_from_ram"] < MIB)
+
+
 def _run(context: Context, topology: str, scheme: str) -> list[Result]:
     direct = topology != "no-route"
     done = context.guest(["env", f"SCHEME={scheme}", *bash(_RUN, *APIS)],
@@ -50,12 +62,9 @@ def _run(context: Context, topology: str, scheme: str) -> list[Result]:
     outputs = re.split(r"^== \w+$", done.output, flags=re.MULTILINE)[1:]
     results = [result for api, output in zip(APIS, outputs, strict=True)
                for result in _judge(api, output, scheme, direct)]
-    payload = len(APIS) * RANKS * MESSAGES * MIB if direct else 0
-    read, written = (done.nic_counters[name] for name in ("payload_from_peer", "payload_to_peer"))
-    # A packet that meets a page fault at the far end is read and sent again.
-    exact = written == payload and (read >= payload if direct else read == 0)
-    return [*results, verdict("the NICs' own counts", exact,
-                              f"{read} bytes from and {written} to the GPUs, for {payload}")]
+    payload = len(APIS) * RANKS * MESSAGES * MIB
+    return [*results, verdict("the NICs' own counts", adds_up(done.nic_counters, payload, direct),
+                              f"for {payload} bytes: {done.nic_counters}")]
 
 
 def checks(context: Context) -> Iterator[Check]:

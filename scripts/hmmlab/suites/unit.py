@@ -7,15 +7,29 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from ..builds.lab import CACHED_CC
 from ..builds.userspace import Userspace
 from ..support.process import capture, check
 from ..support.progress import report
 from ..testing import parsers
+from ..testing.inputs import USERSPACE
 from ..testing.results import Result, last_lines, verdict, with_status
 from ..testing.suite import Check, Context
 
 DEFAULT = True
 ORDER = 20
+INPUTS = (*USERSPACE, "scripts", "patches", "docs/results")
+
+# Each source stays the same while the file that it embeds changes.
+_EMBED = r"""
+echo '.incbin "blob"' >embed.S
+echo 'asm(".incbin \"blob\"");' >embed.c
+for word in earlier current; do
+    echo $word >blob
+    "$1" gcc -Wp,-MMD,embed.d -c -o embed.o "$2"
+    grep -q $word embed.o || { echo "the object lacks the $word file"; exit 1; }
+done
+"""
 
 
 def _python(context: Context) -> list[Result]:
@@ -44,6 +58,15 @@ def _ctest(context: Context) -> list[Result]:
     return results
 
 
+def _compiler_cache(context: Context) -> list[Result]:
+    results = []
+    for source in ("embed.S", "embed.c"):
+        status, output = capture(context.lab.builder({}, {}).script(_EMBED, CACHED_CC, source))
+        results.append(verdict(f"{source} is compiled again", status == 0, output))
+    return results
+
+
 def checks(context: Context) -> Iterator[Check]:
     yield Check("python", partial(_python, context))
+    yield Check("compiler-cache", partial(_compiler_cache, context))
     yield Check("ctest", partial(_ctest, context))

@@ -5,6 +5,9 @@ import re
 
 from .results import Outcome, Result, last_lines
 
+_HARNESS_TIMEOUT = "Test terminated by timeout"
+_LIBRARY_TIMEOUT = "no completion within"
+
 
 def ktap(output: str) -> list[Result]:
     results = []
@@ -18,7 +21,8 @@ def ktap(output: str) -> list[Result]:
                 results.append(Result("whole program", Outcome.SKIPPED, plan[2]))
         elif test := re.fullmatch(r"(not )?ok \d+ *([^#]*?) *(?:# *(\w+) *(.*))?", line):
             if test[1] or test[3] == "XPASS":
-                results.append(Result(test[2], Outcome.FAILED, last_lines("\n".join(log))))
+                results.append(Result(test[2], Outcome.FAILED, last_lines("\n".join(log)),
+                                      unfinished=any(_HARNESS_TIMEOUT in said for said in log)))
             elif test[3] == "SKIP":
                 results.append(Result(test[2], Outcome.SKIPPED, test[4]))
             else:
@@ -41,10 +45,12 @@ def gtest(output: str) -> list[Result]:
         name, _, rest = section.partition("\n")
         end = re.search(rf"\[ +(OK|FAILED|SKIPPED) +\] {re.escape(name)}[ ,\n]", rest)
         if not end:
-            results.append(Result(name, Outcome.FAILED, f"{last_lines(rest)}\ndid not finish"))
+            results.append(Result(name, Outcome.FAILED, f"{last_lines(rest)}\ndid not finish",
+                                  unfinished=True))
             continue
         log = re.sub(r"^.*: Skipped\n", "", rest[:end.start()], flags=re.MULTILINE)
-        results.append(Result(name, _GTEST_OUTCOMES[end[1]], last_lines(log.strip())))
+        results.append(Result(name, _GTEST_OUTCOMES[end[1]], last_lines(log.strip()),
+                              unfinished=_LIBRARY_TIMEOUT in log))
     return results
 
 

@@ -22,6 +22,8 @@ class Result:
     detail: str = ""
     # A skip fails unless a suite has said that it expects it.
     expected: bool = False
+    # The test failed because it ran out of time, or never ended.
+    unfinished: bool = False
 
 
 def verdict(name: str, passed: bool, log: str = "") -> Result:

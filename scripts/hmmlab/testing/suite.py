@@ -5,6 +5,7 @@ A suite is a module in suites/ whose docstring describes it, and which defines
 
     DEFAULT: bool       whether `lab test` runs it unasked
     ORDER: int          lower runs earlier
+    INPUTS: tuple       the paths in the repository on which its results depend; see ledger.py
     def checks(context: Context) -> Iterator[Check]
 """
 
@@ -35,6 +36,14 @@ class Check:
 
     name: str
     run: Callable[[], Sequence[Result]]
+    # False leaves a check of a default suite to `lab test all`.
+    default: bool = True
+    # What the result depends on beyond the suite's inputs.
+    parameters: str = ""
+
+    @property
+    def suite(self) -> str:
+        return self.name.partition(":")[0]
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,8 @@ class Context:
     # Stands in for the variant's kernel.
     mutant: Callable[[Kernel], Kernel] | None = None
     environment: Mapping[str, str] = field(default_factory=dict)
+    # A command that runs each guest's command.
+    wrapper: tuple[str, ...] = ()
 
     def on(self, variant: str) -> "Context":
         return replace(self, variant=variant)
@@ -73,13 +84,13 @@ class Context:
             output.extend(data)
             report(last_lines(data[-200:].decode(errors="replace"), 1))
 
-        job = Job(["sh", "-c", 'exec "$@" 2>&1', "sh", *command], collect, collect, share=share,
-                  environment=self.environment, timeout_s=timeout_s)
+        job = Job(["sh", "-c", 'exec "$@" 2>&1', "sh", *self.wrapper, *command], collect, collect,
+                  share=share, environment=self.environment, timeout_s=timeout_s)
         try:
-            ending = run_guests(self.lab.cache, image, machine, job)
+            ending = run_guests(self.lab, image, machine, job)
         except GuestFailure as failure:
             last = last_lines(output.decode(errors="replace"), 10)
-            raise GuestFailure(failure.cause, f"{last}\n{failure.log}") from None
+            raise failure.told_as(failure.cause, f"{last}\n{failure.log}") from None
         return Finished(ending.status, output.decode(errors="replace"), ending.nic_counters)
 
 
@@ -110,4 +121,4 @@ def select(context: Context, selector: str) -> Iterator[Check]:
     if not chosen:
         raise LabError(f"{selector!r} selects nothing; the checks of {name} are: "
                        f"{', '.join(check.name for check in checks) or 'none'}")
-    return (Check(f"{name}:{check.name}", check.run) for check in chosen)
+    return (replace(check, name=f"{name}:{check.name}") for check in chosen)

@@ -105,4 +105,5 @@ def checks(context: Context) -> Iterator[Check]:
     for machine, distance, cases in [(Machine("switch"), "PIX", _ON_SWITCH),
                                      (Machine("host-bridge", iommu=True), "PHB", _ON_HOST_BRIDGE),
                                      (Machine("no-route"), "PHB", _ON_NO_ROUTE)]:
-        yield Check(machine.label, partial(_run, context, machine, distance, cases))
+        yield Check(machine.label, partial(_run, context, machine, distance, cases),
+                    default=not machine.iommu)

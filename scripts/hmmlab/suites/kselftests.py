@@ -31,4 +31,5 @@ def run(context: Context, machine: Machine) -> list[Result]:
 
 def checks(context: Context) -> Iterator[Check]:
     for machine in (Machine("switch"), Machine("host-bridge", iommu=True), Machine("no-route")):
-        yield Check(machine.label, partial(run, context, machine))
+        yield Check(machine.label, partial(run, context, machine),
+                    default=machine.topology != "no-route")

@@ -17,7 +17,8 @@ from ..testing.results import Result, last_lines, verdict, with_status
 from ..testing.suite import Check, Context
 
 DEFAULT = True
-ORDER = 20
+# Its build runs while the linters, which come next, are installed.
+ORDER = 5
 INPUTS = (*USERSPACE, "scripts", "patches", "docs/results")
 
 # Each source stays the same while the file that it embeds changes.

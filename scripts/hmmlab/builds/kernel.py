@@ -17,7 +17,7 @@ from ..support.process import check, run_step
 from . import kbuild, kconfig
 from .base import kernel_base
 from .kbuild import interruptible
-from .lab import QUICK_GCC, Lab
+from .lab import PRECOMPILED_CC, QUICK_GCC, Lab
 from .patching import patching
 from .tree import changed_tree
 
@@ -134,7 +134,11 @@ class Kernel:
             raise LabError(f"{title} does not accept these options; they are unknown to it, or "
                            "their dependencies are unmet",
                            kconfig.render({name: self.options[name] for name in lost}))
-        run_step(f"building {title}", sandbox.command(*MAKE, self.lab.jobs, IMAGE, "modules"), log)
+        # Precompiled headers hide a missing #include, so kernels for debugging do without.
+        plainly = self.variant == "debug" or self.extra_options
+        run_step(f"building {title}", sandbox.command(
+            *MAKE, *([] if plainly else [f"CCACHE_PREFIX={PRECOMPILED_CC}"]), self.lab.jobs,
+            IMAGE, "modules"), log)
 
     def _install(self, out: Path) -> None:
         with self.built() as (source, build):

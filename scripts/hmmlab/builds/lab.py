@@ -14,8 +14,8 @@ from ..support.files import File, read_files
 
 # The compiler collects no garbage below 512 MiB, and writes no temporary files.
 QUICK_GCC = "--param=ggc-min-heapsize=524288 -pipe"
-# What a kernel's build puts before the compiler, in place of ccache.
-CACHED_CC = "/cached-cc"
+# What a kernel's build puts before the compiler, in place of ccache; and what ccache may put there.
+CACHED_CC, PRECOMPILED_CC = "/compiler/cached", "/compiler/precompiled"
 _BUILD_ENVIRONMENT = {
     "CCACHE_DIR": "/ccache",
     # On a miss, ccache takes the headers from the dependency file and does not preprocess twice.
@@ -61,6 +61,6 @@ class Lab:
                 directory: str = "/tmp", checks: bool = False) -> Sandbox:
         """A sandbox with compilers and ccache, and with the linters if checks is set."""
         return Sandbox(self.checks_sysroot if checks else self.sysroot,
-                       {CACHED_CC: Path(__file__).with_name("cached-cc"), **readable},
+                       {"/compiler": Path(__file__).with_name("compiler"), **readable},
                        {"/ccache": self.cache.ccache, **writable}, directory,
                        environment=_BUILD_ENVIRONMENT)

@@ -48,6 +48,7 @@ void RegisterPage::inject(u64 faults) {
   injected_ = faults;
   hca_.fabric.inject({.drop_writes = (faults & kDropPeerWrites) != 0,
                       .fail_reads = (faults & kFailPeerReads) != 0});
+  hca_.page_faults.inject(faults);
 }
 
 }  // namespace mlx5_model

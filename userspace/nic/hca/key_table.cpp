@@ -64,7 +64,10 @@ Translation KeyTable::translate(std::span<const Segment> list, u64 offset, u64 s
       const u64 before = extents.size();
       Translation result = walk(state, *key, segment.address + offset, now, 0);
       if (result.status != Status::done) {
-        result.absent.bytes_wanted = rest - (extents.size() - before);
+        const u64 translated = extents.size() - before;
+        result.absent.bytes_wanted = rest - translated;
+        result.absent.outer_key = segment.key;
+        result.absent.outer_address = segment.address + offset + translated;
         return result;
       }
     }

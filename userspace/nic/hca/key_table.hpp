@@ -22,6 +22,8 @@ struct AbsentPage {
   u32 key = 0;
   u64 address = 0;
   u64 bytes_wanted = 0;  // from there to the end of the segment
+  u32 outer_key = 0;     // the segment's own key, and the same place under it
+  u64 outer_address = 0;
 };
 
 // Why a translation stopped. The extents before that point are valid whatever it says.

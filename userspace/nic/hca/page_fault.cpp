@@ -30,7 +30,14 @@ Event wqe_event(const PageFault& fault, u32 token) {
   return event;
 }
 
-Event rdma_event(const PageFault& fault, u32 token) {
+PageFault::Type reported_type(PageFault::Type type, u64 injected) {
+  using enum PageFault::Type;
+  if ((injected & kClearWriteFlag) != 0) return remote_read;
+  if ((injected & kInvertWriteFlag) != 0) return type == remote_read ? remote_write : remote_read;
+  return type;
+}
+
+Event rdma_event(const PageFault& fault, u32 token, u64 injected) {
   constexpr Field kKey = bytes_at(36, 4);
   constexpr Field kSize = bytes_at(44, 4);
   constexpr Field kAddress = bytes_at(48, 8);
@@ -42,29 +49,34 @@ Event rdma_event(const PageFault& fault, u32 token) {
   put(event.bytes, kPacketSize, std::min(fault.packet_size, kPortMtu));
   put(event.bytes, kSize, fault.remote.size);
   put(event.bytes, kAddress, fault.remote.address);
-  put(event.bytes, kFaultType, fault.type);
+  put(event.bytes, kFaultType, reported_type(fault.type, injected));
   put(event.bytes, kToken, token);
   return event;
 }
 
 // Demands the absent page, and offers the rest of its segment for prefetching.
-Event memory_event(const AbsentPage& page, u32 token) {
+Event memory_event(const AbsentPage& page, u32 token, u64 injected) {
   constexpr Field kLast = bit_at(32, 7);
   constexpr Field kPagesAfter = bytes_at(34, 2);
+  constexpr Field kPagesBefore = bytes_at(36, 2);
   constexpr Field kToken = bytes_at(40, 4);
   constexpr Field kDemandedBytes = bytes_at(44, 4);
   constexpr Field kKey = bytes_at(48, 4);
   constexpr Field kAddress = bytes_at(52, 8);
-  const u64 skip = page.address % kPageSize;
+  const bool names_outer_key = (injected & kNameOuterKey) != 0;
+  const u64 extra = (injected & kWidenPrefetch) != 0 ? kExtraPrefetchPages : 0;
+  const u64 address = names_outer_key ? page.outer_address : page.address;
+  const u64 skip = address % kPageSize;
   const u64 pages = divide_up(skip + page.bytes_wanted, kPageSize);
   Event event(EventType::page_fault);
   put(event.bytes, Event::kSubtype, Subtype::memory);
   put(event.bytes, kLast, 1);
-  put(event.bytes, kPagesAfter, std::min(pages - 1, low_bits(kPagesAfter.width)));
+  put(event.bytes, kPagesAfter, std::min(pages - 1 + extra, low_bits(kPagesAfter.width)));
+  put(event.bytes, kPagesBefore, std::min(extra, address / kPageSize));
   put(event.bytes, kToken, token);
   put(event.bytes, kDemandedBytes, kPageSize);
-  put(event.bytes, kKey, page.key);
-  put(event.bytes, kAddress, page.address - skip);
+  put(event.bytes, kKey, names_outer_key ? page.outer_key : page.key);
+  put(event.bytes, kAddress, address - skip);
   return event;
 }
 
@@ -80,9 +92,9 @@ u32 PageFaultUnit::report(const PageFault& fault, FaultSlot& slot) {
         fault.page.key, fault.page.address, fault.bytes_committed);
   ++hca_.counters[Counter::page_faults];
   if (hca_.settings.fault_scheme == FaultScheme::memory) {
-    hca_.post_event(memory_event(fault.page, last_token_));
+    hca_.post_event(memory_event(fault.page, last_token_, injected_));
   } else if (fault.type >= PageFault::Type::remote_read) {
-    hca_.post_event(rdma_event(fault, last_token_));
+    hca_.post_event(rdma_event(fault, last_token_, injected_));
   } else {
     hca_.post_event(wqe_event(fault, last_token_));
   }

@@ -40,9 +40,12 @@ class PageFaultUnit {
   [[nodiscard]] u32 report(const PageFault& fault, FaultSlot& slot);
   void forget(u32 token) { waiting_.erase(token); }
   void resume(u32 token, bool error);
+  // Takes Inject bits.
+  void inject(u64 faults) { injected_ = faults; }
 
  private:
   Hca& hca_;
+  u64 injected_ = kInjectNothing;
   u32 last_token_ = 0;
   std::unordered_map<u32, FaultSlot*> waiting_;
 };

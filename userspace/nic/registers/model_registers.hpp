@@ -75,7 +75,15 @@ enum Inject : std::uint64_t {
   kInjectNothing = 0,
   kDropPeerWrites = 1 << 0,  // they complete without error, and the peer's memory stays as it was
   kFailPeerReads = 1 << 1,   // they complete with an error
+
+  // What a card may report of a page fault, since no public document rules it out.
+  kClearWriteFlag = 1 << 2,   // transport scheme: a responder's fault never says "write"
+  kInvertWriteFlag = 1 << 3,  // transport scheme: it says so of reads, and not of writes
+  kWidenPrefetch = 1 << 4,    // memory scheme: kExtraPrefetchPages more, before and after
+  kNameOuterKey = 1 << 5,     // memory scheme: the key of the request, not the innermost
 };
+
+inline constexpr unsigned kExtraPrefetchPages = 16;
 
 // Bits of Register::key_flags.
 enum KeyFlag : std::uint64_t {

@@ -172,6 +172,45 @@ TEST(MemoryScheme, ARefusedFaultOnAnEmptyChildIsFinal) {
   EXPECT_EQ(c.wait(), kRemoteAccess);
 }
 
+TEST(Injection, ClearsOrInvertsTheWriteFlag) {
+  const auto reported = [](Inject injected, bool write) {
+    Connection c;
+    c.driver.write_register(Register::inject, injected);
+    c.driver.set_present(write ? c.target : c.source, 0);
+    EXPECT_EQ(write ? c.write(c.target.all, c.source.all) : c.read(c.target.all, c.source.all),
+              kPending);
+    return next_fault(c.driver).type();
+  };
+  EXPECT_EQ(reported(kClearWriteFlag, true), 4);
+  EXPECT_EQ(reported(kClearWriteFlag, false), 4);
+  EXPECT_EQ(reported(kInvertWriteFlag, true), 4);
+  EXPECT_EQ(reported(kInvertWriteFlag, false), 6);
+}
+
+TEST(Injection, WidensThePrefetchWindowButNotTheDemand) {
+  Connection c({}, memory_scheme());
+  c.driver.write_register(Register::inject, kWidenPrefetch);
+  c.driver.set_present(c.target, 0);
+  ASSERT_EQ(c.write(c.target.all, c.source.at(0, 2 * kPageSize)), kPending);
+  const FaultEvent fault = next_fault(c.driver);
+  EXPECT_EQ(fault.field(34, 2), 1 + kExtraPrefetchPages);
+  EXPECT_EQ(fault.field(36, 2), kExtraPrefetchPages);
+  EXPECT_EQ(fault.field(44, 4), kPageSize);
+  EXPECT_EQ(fault.field(52, 8), c.target.all.address);
+}
+
+TEST(Injection, NamesTheOuterKeyAndItsAddress) {
+  Connection c({}, memory_scheme());
+  c.driver.write_register(Register::inject, kNameOuterKey);
+  const u32 root = c.driver.create_key(
+      {.mode = 3, .page_shift = 30, .entries = {c.target.all.key, c.target.all.address}});
+  c.driver.set_present(c.target, 0b0001);
+  ASSERT_EQ(c.write({5, root, 0}, c.source.at(0, 2 * kPageSize)), kPending);
+  const FaultEvent fault = next_fault(c.driver);
+  EXPECT_EQ(fault.field(48, 4), root);
+  EXPECT_EQ(fault.field(52, 8), kPageSize);
+}
+
 // Two models on one cable.
 class Linked : public testing::Test {
  protected:

@@ -7,6 +7,7 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_library(hmm_p2p_test_support STATIC
   support/background_call.cpp
   support/fault_trap.cpp
+  support/hmm_test_device.cpp
   support/lab.cpp
   support/mirrored_buffer.cpp
   support/system.cpp
@@ -30,6 +31,12 @@ add_executable(hmm-p2p-verbs-tests
   verbs/ats_test.cpp
   verbs/fallback_test.cpp
   verbs/protection_test.cpp
+  verbs/shaped_fixture.cpp
+  verbs/sole_owner_test.cpp
+  verbs/live_child_test.cpp
+  verbs/fault_report_test.cpp
+  verbs/bystander_test.cpp
+  verbs/remedy_test.cpp
   verbs/invalidation_test.cpp
   verbs/hugetlb_test.cpp
   verbs/disruption_test.cpp

@@ -15,6 +15,8 @@ DEFAULT = False
 ORDER = 105
 INPUTS = (*KSELFTESTS, *VERBS_GUEST)
 STRESS_OPERATIONS = 2_000
+# The tests that take the memory scheme's handler down paths of its own.
+_IN_MEMORY_SCHEME = ("Disruption.*InsideAFault*", "OuterKey.*", "PrefetchWindow.*", "LiveChild.*")
 
 _FEATURES = {
     "swap": "grep zram /proc/swaps",
@@ -50,4 +52,4 @@ def checks(context: Context) -> Iterator[Check]:
         yield Check(f"verbs{suffix}", partial(matrix.run, counting, Machine()))
         yield Check(f"stress{suffix}", partial(stress.run, racing, translated, STRESS_OPERATIONS))
     yield Check("memory-scheme", partial(matrix.run, debug, Machine(fault_scheme="memory"),
-                                         "--gtest_filter=Disruption.*InsideAFault*"))
+                                         f"--gtest_filter={':'.join(_IN_MEMORY_SCHEME)}"))

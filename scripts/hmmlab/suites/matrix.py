@@ -15,8 +15,10 @@ ORDER = 70
 INPUTS = VERBS_GUEST
 
 _NEED_FAULT_INJECTION = "DisruptionOfAllocations.*"
-# Each route, and each fault scheme.
-_FIRST_TIER = ("switch", "host-bridge+iommu", "no-route", "switch+memory-scheme")
+# Each route, and each fault scheme. Many tests come in four shapes of buffer, of which each of
+# these machines runs one in the first tier, and the other three in the second.
+_FIRST_TIER = {"switch": "2MiB_explicit", "host-bridge+iommu": "4KiB_explicit",
+               "no-route": "2MiB_implicit", "switch+memory-scheme": "4KiB_implicit"}
 
 
 def run(context: Context, machine: Machine, *arguments: str) -> list[Result]:
@@ -28,4 +30,12 @@ def run(context: Context, machine: Machine, *arguments: str) -> list[Result]:
 def checks(context: Context) -> Iterator[Check]:
     machines = [Machine(topology, iommu) for topology in TOPOLOGIES for iommu in (False, True)]
     for machine in (*machines, Machine(fault_scheme="memory")):
-        yield Check(machine.label, partial(run, context, machine), machine.label in _FIRST_TIER)
+        tests = partial(run, context, machine)
+        first = _FIRST_TIER.get(machine.label)
+        if not first or "GTEST_FILTER" in context.environment:
+            yield Check(machine.label, tests, bool(first))
+            continue
+        later = ":".join(f"*/{shape}" for shape in _FIRST_TIER.values() if shape != first)
+        yield Check(machine.label, partial(tests, f"--gtest_filter=-{later}"))
+        yield Check(f"{machine.label}+other-shapes", partial(tests, f"--gtest_filter={later}"),
+                    default=False)

@@ -12,16 +12,21 @@
 
 namespace hmm_p2p::test {
 
-fault_trap::fault_trap(byte_span absent_pages)
+fault_trap::fault_trap(byte_span pages, trap_kind kind)
     : file_(static_cast<int>(::syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK))) {
   if (file_.get() < 0) throw_errno("create a userfaultfd");
   uffdio_api api{.api = UFFD_API, .features = 0, .ioctls = 0};
-  uffdio_register range{.range = {address_of(absent_pages), absent_pages.size()},
-                        .mode = UFFDIO_REGISTER_MODE_MISSING,
-                        .ioctls = 0};
+  uffdio_register range{
+      .range = {address_of(pages), pages.size()},
+      .mode = kind == trap_kind::writes ? UFFDIO_REGISTER_MODE_WP : UFFDIO_REGISTER_MODE_MISSING,
+      .ioctls = 0};
   if (::ioctl(file_.get(), UFFDIO_API, &api) != 0 ||
       ::ioctl(file_.get(), UFFDIO_REGISTER, &range) != 0) {
     throw_errno("register pages with a userfaultfd");
+  }
+  uffdio_writeprotect protection{.range = range.range, .mode = UFFDIO_WRITEPROTECT_MODE_WP};
+  if (kind == trap_kind::writes && ::ioctl(file_.get(), UFFDIO_WRITEPROTECT, &protection) != 0) {
+    throw_errno("write-protect pages with a userfaultfd");
   }
 }
 

@@ -5,10 +5,12 @@
 
 namespace hmm_p2p::test {
 
-/// Holds whoever faults on some absent pages, the kernel's workers included, by userfaultfd.
+enum class trap_kind { absent_pages, writes };
+
+/// Holds whoever faults on some pages, the kernel's workers included, by userfaultfd.
 class fault_trap {
  public:
-  explicit fault_trap(byte_span absent_pages);
+  explicit fault_trap(byte_span pages, trap_kind kind = trap_kind::absent_pages);
 
   /// Whether a fault is being held now.
   [[nodiscard]] bool holds_a_fault() const;

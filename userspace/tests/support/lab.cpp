@@ -29,7 +29,11 @@ bool has_route() {
               "HMM_P2P_TOPOLOGY is '" + topology + "', not switch, host-bridge or no-route");
 }
 
-bool faults_have_direction() { return variable("HMM_P2P_FAULT_SCHEME") != "memory"; }
+bool route_bypasses_an_iommu() {
+  return variable("HMM_P2P_TOPOLOGY") == "switch" && variable("HMM_P2P_IOMMU") == "1";
+}
+
+bool uses_memory_scheme() { return variable("HMM_P2P_FAULT_SCHEME") == "memory"; }
 
 nic_model open_model() {
   if (auto model = nic_model::open(lab_nic)) return *model;

@@ -17,8 +17,11 @@ void require_lab();
 /// the series fails the tests.
 [[nodiscard]] bool has_route();
 
-/// In mlx5's memory fault scheme, a fault does not say whether the access is a write.
-[[nodiscard]] bool faults_have_direction();
+/// Whether the NIC is given the GPUs' bus addresses although an IOMMU translates its other DMA.
+[[nodiscard]] bool route_bypasses_an_iommu();
+
+/// In mlx5's memory fault scheme a fault names a page and a prefetch window, and no work request.
+[[nodiscard]] bool uses_memory_scheme();
 
 [[nodiscard]] nic_model open_model();
 

@@ -46,6 +46,9 @@ bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0;
 
 scoped_setting::scoped_setting(std::string path, const std::string& value)
     : path_(std::move(path)), previous_(read_file(path_)) {
+  if (const std::size_t open = previous_.find('['); open != std::string::npos) {
+    previous_ = previous_.substr(open + 1, previous_.find(']') - open - 1);
+  }
   write_file(path_, value);
 }
 
@@ -100,6 +103,10 @@ void child_process::kill() noexcept {
   exits_cleanly(std::exchange(pid_, 0));
 }
 
+void fork_and_reap() {
+  if (!child_process([] { return true; }).succeeded()) throw error(ECHILD, "a child failed");
+}
+
 bool eventually(const std::function<bool()>& condition, std::chrono::seconds timeout) {
   const auto deadline = std::chrono::steady_clock::now() + timeout;
   while (!condition()) {
@@ -113,9 +120,18 @@ void protect(byte_span pages, int protection) {
   if (::mprotect(pages.data(), pages.size(), protection) != 0) throw_errno("mprotect");
 }
 
-void discard(byte_span pages) {
-  if (::madvise(pages.data(), pages.size(), MADV_DONTNEED) != 0) throw_errno("discard pages");
+void protect_and_unprotect(byte_span pages) {
+  protect(pages, PROT_READ);
+  protect(pages, PROT_READ | PROT_WRITE);
 }
+
+void advise(byte_span pages, int advice) {
+  if (::madvise(pages.data(), pages.size(), advice) != 0) {
+    throw_errno("madvise " + std::to_string(advice));
+  }
+}
+
+void discard(byte_span pages) { advise(pages, MADV_DONTNEED); }
 
 void replace_mapping(byte_span pages, int protection) {
   if (::mmap(pages.data(), pages.size(), protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,

@@ -15,7 +15,8 @@ namespace hmm_p2p::test {
 void write_file(const std::string& path, const std::string& text);
 [[nodiscard]] bool exists(const std::string& path);
 
-/// Writes a sysfs, procfs or debugfs setting, and restores it on destruction.
+/// Writes a sysfs, procfs or debugfs setting, and restores it on destruction. Of a list such as
+/// "always [madvise] never", it restores the choice in brackets.
 class scoped_setting {
  public:
   scoped_setting(std::string path, const std::string& value);
@@ -49,11 +50,16 @@ class child_process {
   pid_t pid_;
 };
 
+/// Forks a child that exits at once, and waits for it. This leaves private pages write-protected.
+void fork_and_reap();
+
 /// Polls until `condition` holds. False if it never did.
 [[nodiscard]] bool eventually(const std::function<bool()>& condition,
                               std::chrono::seconds timeout = std::chrono::seconds(60));
 
 void protect(byte_span pages, int protection);
+void protect_and_unprotect(byte_span pages);
+void advise(byte_span pages, int advice);
 void discard(byte_span pages);
 /// Unmaps `pages` and, in the same step, maps fresh ones there, so that no other thread can be
 /// given the addresses.

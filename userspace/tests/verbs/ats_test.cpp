@@ -13,13 +13,14 @@ constexpr unsigned strictly_ordered = test_access & ~IBV_ACCESS_RELAXED_ORDERING
 
 class Ats : public VerbsTestWith<region_kind> {
  protected:
-  /// Expects the same of an implicit region's children as of the region.
+  /// Of an implicit region only the children hold addresses, and so only they may have ATS.
   void expect_ats(const memory_region& region, byte_span covered, bool wanted) {
     region.prefetch(covered);
     const mlx5_model::KeyInfo key = registers_.key(region.get()->lkey);
     ASSERT_NE(key.flags & mlx5_model::kKeyInUse, 0U);
-    EXPECT_EQ((key.flags & mlx5_model::kKeyAts) != 0, wanted);
-    EXPECT_EQ(key.children, GetParam() == region_kind::implicit_odp ? 1U : 0U);
+    const bool implicit = GetParam() == region_kind::implicit_odp;
+    EXPECT_EQ((key.flags & mlx5_model::kKeyAts) != 0, wanted && !implicit);
+    EXPECT_EQ(key.children, implicit ? 1U : 0U);
     EXPECT_EQ(key.ats_children, wanted ? key.children : 0);
   }
 
@@ -67,6 +68,22 @@ TEST_P(Ats, NeverOutlastsRelaxedOrdering) {
   } else {
     EXPECT_TRUE(fails_with(reregister, EOPNOTSUPP, "re-register"));
   }
+}
+
+// The NIC would ask the IOMMU to translate a bus address, for which it has no mapping.
+TEST_P(Ats, RefusesABusAddressBehindAnIommu) {
+  const scoped_setting ats(ats_switch, "Y");
+  registered_buffer source = pinned_buffer(4 * page);
+  registered_buffer target = gpu_buffer(4 * page, GetParam());
+  const bool direct = has_route() && !route_bypasses_an_iommu();
+
+  const activity seen = transfer(operation::write, source.all(), target.all());
+
+  EXPECT_EQ(seen.nic.payload_to_peer, direct ? 4 * page : 0);
+  EXPECT_EQ(residency_of(target.bytes()),
+            direct ? all_on_gpu(target.bytes()) : all_in_ram(target.bytes()));
+  EXPECT_EQ(region_statistic(*target.region, "migrated_no_route"), direct ? 0U : 4U);
+  expect_right_bytes(target);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Ats, each_region_kind, testing::PrintToStringParamName());

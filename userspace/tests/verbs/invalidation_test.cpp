@@ -110,7 +110,7 @@ TEST_P(Migration, AWriteKeepsLazilyFreedMemoryFromBeingDropped) {
   target.verify_with_cpu(target.bytes());
 }
 
-// Losing its last page may start the release of an implicit region's child.
+// An implicit region's child that has lost its last page must serve faults until it is released.
 TEST_P(Migration, AWriteMayFollowTheLossOfTheLastPageAtOnce) {
   registered_buffer source = pinned_buffer(page);
   registered_buffer target = empty_buffer(page, GetParam());

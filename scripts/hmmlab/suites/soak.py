@@ -1,20 +1,27 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The stress test for a million operations; --verbose prints its figures."""
+"""Long runs of the stress test, also on the debug kernel; --verbose prints their figures."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from ..testing.inputs import VERBS_GUEST
 from ..testing.suite import Check, Context
-from ..vm.machine import Machine
+from ..vm.machine import FAULT_SCHEMES, Machine
 from . import stress
 
 DEFAULT = False
 ORDER = 210
 INPUTS = VERBS_GUEST
 OPERATIONS = 1_000_000
+# The debug kernel takes about as long for these.
+DEBUG_OPERATIONS = 100_000
 
 
 def checks(context: Context) -> Iterator[Check]:
     machine = Machine()
     yield Check(machine.label, partial(stress.run, context, machine, OPERATIONS))
+    debug = replace(context.on("debug"), wrapper=("leak-check",))
+    for scheme in FAULT_SCHEMES:
+        yield Check(f"debug+{scheme}-scheme",
+                    partial(stress.run, debug, Machine(fault_scheme=scheme), DEBUG_OPERATIONS))

@@ -29,3 +29,5 @@ def run(context: Context, machine: Machine, operations: int) -> list[Result]:
 def checks(context: Context) -> Iterator[Check]:
     for machine in (Machine("switch"), Machine("host-bridge", iommu=True)):
         yield Check(machine.label, partial(run, context, machine, OPERATIONS))
+    memory_scheme = Machine(fault_scheme="memory")
+    yield Check(memory_scheme.label, partial(run, context, memory_scheme, OPERATIONS), False)

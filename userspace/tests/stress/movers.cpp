@@ -9,7 +9,6 @@
 #include <sys/mman.h>
 
 #include <cstring>
-#include <thread>
 
 namespace hmm_p2p::test {
 namespace {
@@ -19,6 +18,9 @@ constexpr std::size_t huge_folio_odds = 400;
 constexpr std::size_t small_gpu_odds = 12;
 constexpr std::size_t word_odds = 8;
 constexpr std::size_t eviction_odds = 3;
+constexpr std::size_t huge_watch_odds = 3;
+constexpr std::uint64_t bytes_per_watch = std::uint64_t{256} << 10;
+constexpr auto longest_watch = std::chrono::seconds(3);
 
 template <typename T>
 T& pick(std::span<T> choices, dice& by) {
@@ -100,13 +102,32 @@ void vram_hog::step() {
   }
 }
 
-void fork_and_watch(const stage& on, dice& choices) {
-  const const_byte_span watched =
-      choices.part_of(pick(on.small_folio_arenas, choices).bytes(), 16 * page_size());
-  child_process child([watched] {
-    const std::uint64_t at_fork = checksum(watched);
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    return checksum(watched) == at_fork;
+void fork_and_watch(const stage& on, const nic_model& model, dice& choices) {
+  const arena& in =
+      choices.one_in(huge_watch_odds) ? on.huge_folio_arena : pick(on.small_folio_arenas, choices);
+  const const_byte_span watched = in.bytes();
+  const const_byte_span for_cpu = choices.part_of(in.bytes(), 16 * page_size());
+  const auto bytes_written = [&] {
+    const nic_counters now = model.counters();
+    return now.payload_to_peer + now.payload_to_ram;
+  };
+
+  // The CPU looks last, since it takes the pages off the GPU, where the NIC must not write them.
+  child_process child([&] {
+    const auto reader = open_gpu(on.large.info().name);
+    std::vector<std::byte> at_fork(watched.size());
+    std::vector<std::byte> later(watched.size());
+    reader->read(at_fork, watched, in_place);
+    const std::uint64_t goal = bytes_written() + bytes_per_watch;
+    // The traffic stops when the run ends.
+    (void)eventually([&] { return bytes_written() >= goal; }, longest_watch);
+
+    reader->read(later, watched, in_place);
+    compare_bytes(later, at_fork, address_of(watched), "the GPU");
+    compare_bytes(for_cpu,
+                  const_byte_span(at_fork).subspan(for_cpu.data() - watched.data(), for_cpu.size()),
+                  address_of(for_cpu), "the CPU");
+    return true;
   });
   if (!child.succeeded()) throw error(EILSEQ, "a forked child's copy of the memory changed");
 }

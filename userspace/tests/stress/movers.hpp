@@ -2,6 +2,8 @@
 #pragma once
 
 // What moves the arenas' pages under the NIC. Each class runs on a thread of its own.
+#include <hmm_p2p/nic_model.hpp>
+
 #include "support/arena.hpp"
 #include "support/dice.hpp"
 
@@ -58,7 +60,7 @@ class vram_hog {
   std::size_t next_ = 0;
 };
 
-/// Forks, and throws if the child's copy of some cells changes.
-void fork_and_watch(const stage& on, dice& choices);
+/// Forks a child that lives while the NIC writes on, and throws if its copy of an arena changes.
+void fork_and_watch(const stage& on, const nic_model& model, dice& choices);
 
 }  // namespace hmm_p2p::test

@@ -26,7 +26,7 @@ using clock = std::chrono::steady_clock;
 constexpr std::size_t small_arena_size = std::size_t{576} << 10;
 constexpr std::size_t small_arena_cells = 64;
 constexpr std::size_t huge_arena_cells = 16;
-constexpr std::uint64_t migrations_per_fork = 1000;
+constexpr std::uint64_t migrations_per_fork = 250;
 constexpr std::uint64_t migrations_per_teardown = 200;
 constexpr std::uint64_t migrations_per_ballast_move = 200;
 constexpr std::uint64_t cpu_share_of_migrations = 4;
@@ -39,7 +39,7 @@ class race {
  public:
   explicit race(const stress_goals& goals) : goals_(goals) {}
 
-  void run(gpu& large, gpu& small);
+  void run(gpu& large, gpu& small, const nic_model& model);
   void print_figures(std::FILE* out) const;
 
  private:
@@ -62,7 +62,7 @@ class race {
   }
   [[nodiscard]] bool is_over() const {
     return share(operations_) >= 1 && slowest_mover() >= 1 && unmaps_.done > 0 &&
-           deregistrations_.done > 0;
+           deregistrations_.done > 0 && forks_.done >= 2;
   }
 
   /// A thread's step, which waits while `racer` is ahead of the traffic.
@@ -74,7 +74,8 @@ class race {
   std::atomic<std::uint64_t> operations_ = 0;
   tally cpu_moves_{per(cpu_share_of_migrations)};
   tally gpu_moves_{std::max<std::uint64_t>(1, goals_.migrations - cpu_moves_.quota)};
-  tally forks_{per(migrations_per_fork)};
+  /// The first child, and every second one, lives for a while. The others exit at once.
+  tally forks_{std::max<std::uint64_t>(2, per(migrations_per_fork))};
   tally unmaps_{per(migrations_per_teardown)};
   tally deregistrations_{per(migrations_per_teardown)};
   tally ballast_moves_{per(migrations_per_ballast_move)};
@@ -117,7 +118,7 @@ void race::drive(std::deque<traffic>& loads, std::span<worker> racers, dice& cho
   }
 }
 
-void race::run(gpu& large, gpu& small) {
+void race::run(gpu& large, gpu& small, const nic_model& model) {
   dice seeds(goals_.seed);
   const adapter nic(lab_nic);
   std::array arenas{arena(small_arena_size, small_arena_cells, folio_size::small),
@@ -148,7 +149,14 @@ void race::run(gpu& large, gpu& small) {
       worker(paced(gpu_moves_, [&] { return on_gpu.step(); })),
       worker(paced(cpu_moves_, [&] { return on_cpu.step(); })),
       worker(always(ballast_moves_, [&] { hog.step(); })),
-      worker(always(forks_, [&] { fork_and_watch(on, fork_choices); })),
+      worker(always(forks_,
+                    [&] {
+                      if (forks_.done % 2 == 0) {
+                        fork_and_watch(on, model, fork_choices);
+                      } else {
+                        fork_and_reap();
+                      }
+                    })),
       worker(paced(unmaps_, [&] { return unmapper.unmap_under_traffic(); })),
       worker(paced(deregistrations_, [&] { return deregistrar.deregister_under_traffic(); })),
   };
@@ -163,11 +171,12 @@ void race::run(gpu& large, gpu& small) {
 
 void race::print_figures(std::FILE* out) const {
   const std::chrono::duration<double> elapsed = clock::now() - start_;
-  std::fprintf(out,
-               "seed=%" PRIu64 " seconds=%.0f operations=%" PRIu64 " migrations=%" PRIu64
-               " forks=%" PRIu64 " unmaps=%" PRIu64 " deregistrations=%" PRIu64,
-               goals_.seed, elapsed.count(), operations_.load(), gpu_moves_.done + cpu_moves_.done,
-               forks_.done.load(), unmaps_.done.load(), deregistrations_.done.load());
+  std::fprintf(
+      out,
+      "seed=%" PRIu64 " seconds=%.0f operations=%" PRIu64 " migrations=%" PRIu64 " forks=%" PRIu64
+      " live_children=%" PRIu64 " unmaps=%" PRIu64 " deregistrations=%" PRIu64,
+      goals_.seed, elapsed.count(), operations_.load(), gpu_moves_.done + cpu_moves_.done,
+      forks_.done.load(), (forks_.done + 1) / 2, unmaps_.done.load(), deregistrations_.done.load());
 }
 
 }  // namespace
@@ -185,7 +194,7 @@ bool run_stress(const stress_goals& goals) {
 
   race contest(goals);
   try {
-    contest.run(*large, *small);
+    contest.run(*large, *small, model);
   } catch (const std::exception&) {
     contest.print_figures(stdout);
     std::puts(" result=failed");

@@ -15,10 +15,12 @@ add_library(hmm_p2p STATIC
   src/memory_region.cpp
   src/nic_model.cpp
   src/odp_p2p_switch.cpp
+  src/odp_state.cpp
   src/pattern.cpp
   src/protection_domain.cpp
   src/queue_pair.cpp
   src/raw_packet_queue.cpp
+  src/receive_buffer.cpp
   src/residency.cpp
   src/shared_receive_queue.cpp
 )

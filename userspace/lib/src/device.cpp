@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <hmm_p2p/device.hpp>
+#include <hmm_p2p/odp_state.hpp>
 
 #include "checked.hpp"
 
@@ -122,6 +123,10 @@ bool device::supports_odp() const noexcept {
 
 bool device::supports_implicit_odp() const noexcept {
   return (attributes_.odp_caps.general_caps & IBV_ODP_SUPPORT_IMPLICIT) != 0;
+}
+
+bool device::supports_odp_p2p() const noexcept {
+  return (attributes_.odp_caps.general_caps & odp_support_p2p) != 0;
 }
 
 }  // namespace hmm_p2p

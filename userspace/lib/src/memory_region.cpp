@@ -33,22 +33,23 @@ void reregister_memory(ibv_mr* mr, int change, byte_span bytes, unsigned access)
 memory_region memory_region::pinned(const protection_domain& pd, byte_span bytes, unsigned access) {
   ibv_mr* mr = register_memory(pd, bytes, access);
   const char* action = errno == ENOMEM ? "pin memory (is `ulimit -l` too low?)" : "pin memory";
-  return {checked(mr, action), address_of(bytes), bytes.size()};
+  return {checked(mr, action), address_of(bytes), bytes.size(), access};
 }
 
 memory_region memory_region::on_demand(const protection_domain& pd, byte_span bytes,
                                        unsigned access) {
   require_odp(pd, IBV_ODP_SUPPORT, "on-demand paging");
-  return {checked(register_memory(pd, bytes, access | IBV_ACCESS_ON_DEMAND),
-                  "register an on-demand region"),
-          address_of(bytes), bytes.size()};
+  access |= IBV_ACCESS_ON_DEMAND;
+  return {checked(register_memory(pd, bytes, access), "register an on-demand region"),
+          address_of(bytes), bytes.size(), access};
 }
 
 memory_region memory_region::implicit(const protection_domain& pd, unsigned access) {
   require_odp(pd, IBV_ODP_SUPPORT_IMPLICIT, "implicit on-demand paging");
-  return {checked(ibv_reg_mr_iova2(pd.get(), nullptr, SIZE_MAX, 0, access | IBV_ACCESS_ON_DEMAND),
+  access |= IBV_ACCESS_ON_DEMAND;
+  return {checked(ibv_reg_mr_iova2(pd.get(), nullptr, SIZE_MAX, 0, access),
                   "register an implicit region"),
-          0, SIZE_MAX};
+          0, SIZE_MAX, access};
 }
 
 memory_region memory_region::dmabuf(const protection_domain& pd, const buffer& exported,
@@ -58,7 +59,7 @@ memory_region memory_region::dmabuf(const protection_domain& pd, const buffer& e
   return {checked(ibv_reg_dmabuf_mr(pd.get(), 0, exported.size(), start, exported.dmabuf_fd(),
                                     static_cast<int>(access)),
                   "register a dma-buf"),
-          start, exported.size()};
+          start, exported.size(), access};
 }
 
 void memory_region::check_contains(const_byte_span part) const {
@@ -102,6 +103,7 @@ void memory_region::reregister(byte_span bytes) {
 
 void memory_region::reregister(unsigned access) {
   reregister_memory(get(), IBV_REREG_MR_CHANGE_ACCESS, {}, access);
+  access_ = access;
 }
 
 }  // namespace hmm_p2p

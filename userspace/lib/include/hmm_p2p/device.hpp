@@ -37,6 +37,8 @@ class device {
 
   [[nodiscard]] bool supports_odp() const noexcept;
   [[nodiscard]] bool supports_implicit_odp() const noexcept;
+  /// Whether a region can ask for the direct path, with `access_odp_p2p`.
+  [[nodiscard]] bool supports_odp_p2p() const noexcept;
 
  private:
   handle<ibv_context, ibv_close_device> context_;

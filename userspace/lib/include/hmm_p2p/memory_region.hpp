@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hmm_p2p/buffer.hpp>
+#include <hmm_p2p/odp_state.hpp>
 #include <hmm_p2p/protection_domain.hpp>
 
 namespace hmm_p2p {
@@ -43,6 +44,8 @@ class memory_region {
                                             unsigned access = payload_access);
 
   [[nodiscard]] ibv_mr* get() const noexcept { return mr_.get(); }
+  [[nodiscard]] bool is_on_demand() const noexcept { return (access_ & IBV_ACCESS_ON_DEMAND) != 0; }
+  [[nodiscard]] std::optional<odp_state> state() const { return odp_state_of(*mr_); }
 
   /// `part` as the local or the remote side of a work request. Throws if it is outside the region.
   [[nodiscard]] ibv_sge local(const_byte_span part) const;
@@ -54,17 +57,19 @@ class memory_region {
   /// Moves a pinned or explicit on-demand region to other memory. Its keys may change.
   void reregister(byte_span bytes);
   /// Changes the access flags, of which IBV_ACCESS_ON_DEMAND is one. Its keys may change.
+  /// An explicit on-demand region cannot gain or lose `access_odp_p2p` in this way.
   void reregister(unsigned access);
 
  private:
-  memory_region(ibv_mr* mr, std::uint64_t start, std::uint64_t length) noexcept
-      : mr_(mr), start_(start), length_(length) {}
+  memory_region(ibv_mr* mr, std::uint64_t start, std::uint64_t length, unsigned access) noexcept
+      : mr_(mr), start_(start), length_(length), access_(access) {}
 
   void check_contains(const_byte_span part) const;
 
   handle<ibv_mr, ibv_dereg_mr> mr_;
   std::uint64_t start_;
   std::uint64_t length_;
+  unsigned access_;
 };
 
 }  // namespace hmm_p2p

@@ -11,7 +11,7 @@ target_compile_definitions(hmm-p2p-run PRIVATE
   HMM_P2P_PRELOAD_FROM_BINDIR="${preload_from_bindir}/libhmm-p2p-preload.so")
 
 add_library(hmm-p2p-preload MODULE
-  preload/inline_sends.cpp preload/interpose.cpp preload/session.cpp)
+  preload/asked_regions.cpp preload/inline_sends.cpp preload/interpose.cpp preload/session.cpp)
 target_link_libraries(hmm-p2p-preload PRIVATE hmm-p2p-run ${CMAKE_DL_LIBS})
 target_link_options(hmm-p2p-preload PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map")

@@ -27,6 +27,7 @@ struct options {
   std::string touch = "once";
   std::string gpu;
   std::string report;
+  bool odp_p2p = false;
 };
 
 std::string create_report(const std::string& path) {
@@ -35,10 +36,23 @@ std::string create_report(const std::string& path) {
   return std::filesystem::absolute(path);
 }
 
+void refuse_idle_options(const CLI::App& app, const options& given) {
+  const auto refuse = [&](const char* option, const char* memory) {
+    if (given.memory == memory && app.count(option) != 0) {
+      throw CLI::ValidationError(option, "has no effect with --memory " + given.memory);
+    }
+  };
+  refuse("--gpu-touch", "as-is");
+  refuse("--gpu", "as-is");
+  refuse("--odp-p2p", "dmabuf");
+}
+
 [[noreturn]] void execute(const options& given, std::span<char* const> program) {
   if (program.empty()) throw CLI::RequiredError("-- PROGRAM");
   settings chosen{.dmabuf = given.memory == "dmabuf", .touch = touch_rate::parse(given.touch)};
-  {
+  chosen.as_is = given.memory == "as-is";
+  chosen.odp_p2p = given.odp_p2p || chosen.as_is;
+  if (!chosen.as_is) {
     const auto device = open_gpu(given.gpu);
     device->require(chosen.dmabuf ? gpu_capability::dmabuf_export : gpu_capability::system_memory);
     chosen.gpu = device->info().name;
@@ -60,9 +74,12 @@ void define(CLI::App& app) {
   const auto given = std::make_shared<options>();
   app.add_option("--memory", given->memory,
                  "odp: move each explicit ODP region to the GPU. dmabuf: register pinned VRAM in "
-                 "place of each buffer, for programs that ignore their payload")
-      ->check(CLI::IsMember({"odp", "dmabuf"}))
+                 "place of each buffer, for programs that ignore their payload. as-is: move "
+                 "nothing, and ask for the direct path for each ODP region")
+      ->check(CLI::IsMember({"odp", "dmabuf", "as-is"}))
       ->capture_default_str();
+  app.add_flag("--odp-p2p", given->odp_p2p,
+               "Ask for the direct path, as as-is does, whatever the odp_p2p switch says");
   app.add_option("--gpu-touch", given->touch, "once, infinite, or GPU passes a second")
       ->type_name("RATE")
       ->capture_default_str();
@@ -71,7 +88,10 @@ void define(CLI::App& app) {
                  "Append the counts to FILE as a line of JSON, and print none")
       ->type_name("FILE");
   app.footer("The program and its arguments come last: hmm-p2p run [OPTIONS] -- PROGRAM...");
-  app.callback([given] { execute(*given, cli::words_after_dashes); });
+  app.callback([&app, given] {
+    refuse_idle_options(app, *given);
+    execute(*given, cli::words_after_dashes);
+  });
 }
 
 const cli::command registered{"run", "Run an unmodified verbs program on GPU memory", define};

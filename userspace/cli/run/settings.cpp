@@ -16,6 +16,7 @@ constexpr const char* memory_variable = "HMM_P2P_RUN_MEMORY";
 constexpr const char* touch_variable = "HMM_P2P_RUN_GPU_TOUCH";
 constexpr const char* gpu_variable = "HMM_P2P_RUN_GPU";
 constexpr const char* report_variable = "HMM_P2P_RUN_REPORT";
+constexpr const char* odp_p2p_variable = "HMM_P2P_RUN_ODP_P2P";
 
 std::string variable(const char* name, const char* fallback = "") {
   const char* value = std::getenv(name);
@@ -40,19 +41,23 @@ settings settings::from_environment() {
   return {.dmabuf = variable(memory_variable) == "dmabuf",
           .touch = touch_rate::parse(variable(touch_variable, "once")),
           .gpu = variable(gpu_variable),
-          .report_path = variable(report_variable)};
+          .report_path = variable(report_variable),
+          .as_is = variable(memory_variable) == "as-is",
+          .odp_p2p = variable(odp_p2p_variable) == "1"};
 }
 
 environment settings::to_environment() const {
   const std::string earlier = variable("LD_PRELOAD");
+  const char* moved_or_not = as_is ? "as-is" : "odp";
   return {
       {"LD_PRELOAD", earlier.empty() ? preload_path() : earlier + ":" + preload_path()},
       // libmlx5 would copy small payloads out of the CQE with the CPU.
       {"MLX5_SCATTER_TO_CQE", "0"},
-      {memory_variable, dmabuf ? "dmabuf" : "odp"},
+      {memory_variable, dmabuf ? "dmabuf" : moved_or_not},
       {touch_variable, touch.to_string()},
       {gpu_variable, gpu},
       {report_variable, report_path},
+      {odp_p2p_variable, odp_p2p ? "1" : "0"},
   };
 }
 

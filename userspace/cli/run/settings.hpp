@@ -20,6 +20,8 @@ struct settings {
   touch_rate touch = touch_once;
   std::string gpu{};
   std::string report_path{};  ///< empty for a summary on standard error
+  bool as_is = false;         ///< open no GPU, and move nothing
+  bool odp_p2p = false;       ///< add `access_odp_p2p` to each ODP registration
 };
 
 }  // namespace hmm_p2p::run

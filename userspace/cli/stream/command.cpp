@@ -142,6 +142,9 @@ void define_recv(CLI::App& app) {
   add_parsed(app, "--memory", "odp|dmabuf", given.memory, parse_memory,
              "The ring is malloc memory (default) or pinned VRAM")
       ->excludes(ethernet);
+  app.add_flag("--odp-p2p", given.odp_p2p,
+               "Ask for the direct path, whatever the odp_p2p switch says")
+      ->excludes(ethernet);
   app.add_option("--slots", given.slots, "Frames in the ring (default: 8), or packets (4096)")
       ->check(CLI::Range(1U, most_cells));
   add_parsed(app, "--hold", "MS", given.hold, parse_pause,
@@ -154,6 +157,9 @@ void define_recv(CLI::App& app) {
     if (!*listen && !*ethernet) throw CLI::RequiredError("--listen or --ethernet");
     if (*listen && given.slots > most_slots) {
       throw CLI::ValidationError("--slots", "at most " + std::to_string(most_slots) + " frames");
+    }
+    if (given.odp_p2p && given.memory == memory_kind::dmabuf) {
+      throw CLI::ValidationError("--odp-p2p", "has no effect with --memory dmabuf");
     }
     run(*listen ? receive_frames : receive_ethernet, given);
   });

@@ -48,6 +48,7 @@ struct receiver_options : common_options {
   std::string address;
   std::string gpu;
   memory_kind memory = memory_kind::system;
+  bool odp_p2p = false;
   std::optional<std::uint32_t> slots;
   std::chrono::duration<double, std::milli> hold{0};
   std::string output;

@@ -70,7 +70,7 @@ class receiver final : frame_handler {
         slots_(choose_slots(nic, layout_, options.slots)),
         pd_(nic),
         ring_(owner, pd_, options.memory, slots_ * layout_.packets_in(layout_.frame_size),
-              layout_.payload_size),
+              layout_.payload_size, options.odp_p2p),
         headers_(ring_.cells()),
         headers_region_(memory_region::pinned(pd_, std::as_writable_bytes(std::span(headers_)),
                                               IBV_ACCESS_LOCAL_WRITE)),

@@ -5,6 +5,7 @@
 #include "support/text.hpp"
 
 #include <hmm_p2p/error.hpp>
+#include <hmm_p2p/receive_buffer.hpp>
 #include <hmm_p2p/residency.hpp>
 
 #include <sys/mman.h>
@@ -43,7 +44,7 @@ buffer allocate_on(gpu& owner, memory_kind kind, std::size_t size) {
 }  // namespace
 
 ring::ring(gpu& owner, const protection_domain& pd, memory_kind kind, std::size_t cells,
-           std::size_t cell_size)
+           std::size_t cell_size, bool odp_p2p)
     : gpu_(owner),
       kind_(kind),
       cells_(cells),
@@ -51,14 +52,19 @@ ring::ring(gpu& owner, const protection_domain& pd, memory_kind kind, std::size_
       memory_(allocate_on(owner, kind, cells * cell_size_)),
       region_(kind == memory_kind::dmabuf
                   ? memory_region::dmabuf(pd, memory_, receive_access)
-                  : memory_region::on_demand(pd, memory_.bytes(), receive_access)) {
+                  : memory_region::on_demand(pd, memory_.bytes(),
+                                             receive_access | (odp_p2p ? access_odp_p2p : 0))) {
   if (kind == memory_kind::dmabuf) return;
 
   // A card drops a datagram that faults, and stalls a connection that does.
-  region_.prefetch(memory_.bytes(), prefetch_advice::write);
-
-  if (residency_of(memory_.bytes()).ram > 0) {
-    warn("the NIC cannot reach all of the ring on the GPU, so it is in RAM; see hmm-p2p doctor");
+  try {
+    ready_receive_buffer(owner, region_, memory_.bytes());
+  } catch (const error& fallback) {
+    if (fallback.code() != EXDEV) throw;
+    const std::optional<odp_state> state = region_.state();
+    const bool could_ask = !odp_p2p && state && !state->p2p;
+    warn(fallback.what() +
+         std::string(could_ask ? "; --odp-p2p asks for it" : "; see hmm-p2p doctor"));
     // If the GPU took the pages back, the NIC would fault on them again.
     if (owner.info().has(gpu_capability::placement_control)) access_ = in_place;
   }

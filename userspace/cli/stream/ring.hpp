@@ -12,9 +12,10 @@ namespace hmm_p2p::stream {
 /// addresses and never their contents: one load would take the page off the GPU.
 class ring {
  public:
-  /// `kind` is `system`, for `malloc` memory in an ODP region, or `dmabuf`.
+  /// `kind` is `system`, for `malloc` memory in an ODP region, or `dmabuf`. With `odp_p2p` the
+  /// ODP region asks for the direct path.
   ring(gpu& owner, const protection_domain& pd, memory_kind kind, std::size_t cells,
-       std::size_t cell_size);
+       std::size_t cell_size, bool odp_p2p = false);
 
   [[nodiscard]] std::size_t cells() const noexcept { return cells_; }
   [[nodiscard]] byte_span cell(std::size_t index) const {

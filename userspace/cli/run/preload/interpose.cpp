@@ -53,9 +53,10 @@ ibv_mr* ibv_reg_mr_iova2(ibv_pd* pd, void* addr, std::size_t length, std::uint64
       region = current.register_dmabuf(pd, span_of(addr, length), iova, access);
       return;
     }
-    region = REAL(ibv_reg_mr_iova2, "1.8")(pd, addr, length, iova, access);
+    region = REAL(ibv_reg_mr_iova2, "1.8")(pd, addr, length, iova, current.amend(access));
     code = errno;
     if (region == nullptr) return;
+    if (current.asks_for(access)) current.asked().add(region);
     current.adopt(region, span_of(addr, length), access);
     if (current.knows(region)) hook_inline_sends(*pd->context);
   });
@@ -73,14 +74,29 @@ ibv_mr* ibv_reg_mr(ibv_pd* pd, void* addr, std::size_t length, int access) {
 }
 
 int ibv_rereg_mr(ibv_mr* mr, int flags, ibv_pd* pd, void* addr, std::size_t length, int access) {
-  const int status = REAL(ibv_rereg_mr, "1.1")(mr, flags, pd, addr, length, access);
+  const bool changes_access = (flags & IBV_REREG_MR_CHANGE_ACCESS) != 0;
+  auto amended = static_cast<unsigned>(access);
+  bool had_asked = false;
+  attempt([&](session& current) {
+    // Without the flag, this would be a request to take it away.
+    if (changes_access) amended = current.amend(amended);
+    had_asked = current.asked().withdraw(mr);
+  });
+  const int status =
+      REAL(ibv_rereg_mr, "1.1")(mr, flags, pd, addr, length, static_cast<int>(amended));
+  const int code = errno;
+  attempt([&](session& current) {
+    if (status == 0 && changes_access ? current.asks_for(amended) : had_asked) {
+      current.asked().add(mr);
+    }
+  });
+  errno = code;
   if (status != 0) return status;
   attempt([&](session& current) {
     if (current.substitutes_dmabuf()) return;
     const unsigned kept = current.knows(mr) ? IBV_ACCESS_ON_DEMAND : 0;
     current.forget(mr);
-    current.adopt(mr, span_of(mr->addr, mr->length),
-                  (flags & IBV_REREG_MR_CHANGE_ACCESS) != 0 ? static_cast<unsigned>(access) : kept);
+    current.adopt(mr, span_of(mr->addr, mr->length), changes_access ? amended : kept);
   });
   return 0;
 }
@@ -88,8 +104,16 @@ int ibv_rereg_mr(ibv_mr* mr, int flags, ibv_pd* pd, void* addr, std::size_t leng
 int ibv_dereg_mr(ibv_mr* mr) {
   // First, since another thread's registration may reuse the address as soon as it is free.
   hmm_p2p::buffer vram;
-  attempt([&](session& current) { vram = current.forget(mr); });
+  attempt([&](session& current) {
+    vram = current.forget(mr);
+    current.asked().retire(mr);
+  });
   return REAL(ibv_dereg_mr, "1.1")(mr);
+}
+
+int ibv_close_device(ibv_context* context) {
+  attempt([&](session& current) { current.asked().retire_all_of(context); });
+  return REAL(ibv_close_device, "1.1")(context);
 }
 
 int ibv_modify_qp(ibv_qp* qp, ibv_qp_attr* attr, int attr_mask) {
@@ -103,7 +127,7 @@ int ibv_modify_qp(ibv_qp* qp, ibv_qp_attr* attr, int attr_mask) {
 ibv_qp_ex* ibv_qp_to_qp_ex(ibv_qp* qp) {
   ibv_qp_ex* extended = REAL(ibv_qp_to_qp_ex, "1.6")(qp);
   attempt([&](const session& current) {
-    if (extended != nullptr && !current.substitutes_dmabuf()) hook_inline_sends(*extended);
+    if (extended != nullptr && current.moves_odp_regions()) hook_inline_sends(*extended);
   });
   return extended;
 }

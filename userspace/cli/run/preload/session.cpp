@@ -53,7 +53,7 @@ void session::open() {
 void session::adopt(ibv_mr* region, byte_span bytes, unsigned access) {
   const std::scoped_lock lock(mutex_);
   const bool explicit_odp = (access & IBV_ACCESS_ON_DEMAND) != 0 && bytes.data() != nullptr;
-  const byte_span pages = explicit_odp ? whole_pages(bytes) : byte_span{};
+  const byte_span pages = explicit_odp && !settings_.as_is ? whole_pages(bytes) : byte_span{};
   if (pages.empty()) {
     passed_over_a_region_ = true;
     return;
@@ -62,6 +62,8 @@ void session::adopt(ibv_mr* region, byte_span bytes, unsigned access) {
   gpu_->migrate(pages);
   regions_.insert_or_assign(region, tracked{pages});
   restart_toucher();
+  const std::optional<odp_state> state = odp_state_of(*region);
+  if (state && !state->p2p && !settings_.odp_p2p) moved_without_opting_in_ = true;
 }
 
 ibv_mr* session::register_dmabuf(ibv_pd* pd, byte_span bytes, std::uint64_t iova, unsigned access) {
@@ -132,22 +134,35 @@ void session::restart_toucher() {
   toucher_.emplace(*gpu_, std::move(ranges), rate, meter_->passes());
 }
 
+void session::publish(const std::string& text, const std::string& json) const {
+  if (settings_.report_path.empty()) {
+    warn(text);
+  } else {
+    append_line(settings_.report_path, json);
+  }
+}
+
 void session::finish() noexcept {
   try {
     const std::scoped_lock lock(mutex_);
     toucher_.reset();
-    if (std::exchange(passed_over_a_region_, false) && !meter_) {
+    const bool passed_over_a_region = std::exchange(passed_over_a_region_, false);
+    if (settings_.as_is) {
+      // Every region is passed over here. A process that registered none has nothing to say.
+      if (!passed_over_a_region) return;
+      const asked_report report = asked_.finish();
+      publish(report.to_text(), report.to_json());
+      return;
+    }
+    if (passed_over_a_region && !meter_) {
       warn(
           "nothing moved to the GPU: the program registered no explicit ODP region that holds a "
           "whole page (perftest needs --odp)");
     }
     if (!meter_ || std::exchange(reported_, true)) return;
     for (const auto& [region, entry] : regions_) meter_->retire(entry.pages, settings_.dmabuf);
-    if (settings_.report_path.empty()) {
-      warn(meter_->report().to_text());
-    } else {
-      append_line(settings_.report_path, meter_->report().to_json());
-    }
+    const char* hint = moved_without_opting_in_ ? "; --odp-p2p asks for the direct path" : "";
+    publish(meter_->report().to_text() + hint, meter_->report().to_json());
   } catch (const std::exception& problem) {
     warn(problem.what());
   }

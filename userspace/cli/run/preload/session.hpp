@@ -2,6 +2,7 @@
 #pragma once
 
 #include "run/gpu_report.hpp"
+#include "run/preload/asked_regions.hpp"
 #include "run/settings.hpp"
 #include "run/toucher.hpp"
 
@@ -19,6 +20,15 @@ class session {
   [[nodiscard]] static session& current();
 
   [[nodiscard]] bool substitutes_dmabuf() const { return settings_.dmabuf; }
+  [[nodiscard]] bool moves_odp_regions() const { return !settings_.dmabuf && !settings_.as_is; }
+  [[nodiscard]] bool asks_for(unsigned access) const {
+    return settings_.odp_p2p && (access & IBV_ACCESS_ON_DEMAND) != 0;
+  }
+  /// The flags to register with, in place of the program's.
+  [[nodiscard]] unsigned amend(unsigned access) const {
+    return asks_for(access) ? access | access_odp_p2p : access;
+  }
+  [[nodiscard]] asked_regions& asked() { return asked_; }
 
   /// Moves the whole pages of a new region to the GPU, if it is an explicit ODP region.
   void adopt(ibv_mr* region, byte_span bytes, unsigned access);
@@ -47,8 +57,10 @@ class session {
   void open();
   void restart_toucher();
   void finish() noexcept;
+  void publish(const std::string& text, const std::string& json) const;
 
   const settings settings_ = settings::from_environment();
+  asked_regions asked_;
   std::mutex mutex_;
   std::unique_ptr<gpu> gpu_;
   std::optional<gpu_meter> meter_;
@@ -56,6 +68,7 @@ class session {
   std::optional<toucher> toucher_;
   bool connected_ = false;
   bool passed_over_a_region_ = false;
+  bool moved_without_opting_in_ = false;
   bool reported_ = false;
 };
 

@@ -19,6 +19,9 @@ BROKEN_STATUS = 3
 
 _SWITCH = "/sys/module/mlx5_ib/parameters/odp_p2p"
 _DOCTOR = "hmm-p2p doctor --json --gpu testgpu0"
+# By address, since a GPU that cannot be opened has no name.
+_UNPRIVILEGED = ("setpriv --reuid 65534 --regid 65534 --clear-groups "
+                 "hmm-p2p doctor --json --gpu 0000:04:00.0 --no-probe")
 _END_OF_CASE = re.compile(r"^status (\d+)$", re.MULTILINE)
 
 
@@ -57,12 +60,15 @@ _ON_SWITCH = [
     Case("no probe", f"{_DOCTOR} --no-probe", "unknown", ["still needed: probe"]),
     Case("snapshot", f"{_DOCTOR} --save /tmp/saved >/dev/null; {_DOCTOR} --from /tmp/saved",
          "direct"),
-    # Only root can open a test GPU, and so learn its name.
-    Case("without root", "setpriv --reuid 65534 --regid 65534 --clear-groups "
-                         "hmm-p2p doctor --json --gpu 0000:04:00.0 --no-probe",
-         "unknown", ["ACS unknown: needs root"]),
+    Case("without root", _UNPRIVILEGED, "unknown", ["ACS unknown: needs root"]),
+    Case("a forbidden GPU",
+         f"trap 'chmod a+rw /dev/testgpu0' EXIT; chmod go= /dev/testgpu0; {_UNPRIVILEGED}",
+         "unknown", ["Permission denied", "access to the GPU's device file"]),
     Case("switch off, and left off", f"echo N >{_SWITCH}; {_DOCTOR}; test $(<{_SWITCH}) = N",
-         "migrates", ["odp_p2p is off", "256 of 256 pages moved to RAM"]),
+         "migrates", ["odp_p2p is off", "256 of 256 pages moved to RAM",
+                      "region that asked was direct", "run --memory as-is"]),
+    Case("switch off, and dropped writes", f"echo N >{_SWITCH}; {_injecting('drop-peer-writes')}",
+         "broken", ["in a region that asks: it completed, but", "let no job ask"], ["write"]),
 ]
 _ON_HOST_BRIDGE = _peer_cases("which the kernel allows", "its domain is DMA")
 _ON_NO_ROUTE = [Case("healthy", _DOCTOR, "migrates", ["does not trust", "under one PCIe switch"])]

@@ -120,6 +120,10 @@ void complete_devices(machine& facts) {
   }
 }
 
+bool can_ask(const machine& facts) {
+  return std::ranges::any_of(facts.nics, [](const nic_facts& nic) { return nic.odp_p2p == true; });
+}
+
 std::string pci_address(unsigned domain, unsigned bus, unsigned slot, unsigned function) {
   std::array<char, 40> text{};
   std::snprintf(text.data(), text.size(), "%04x:%02x:%02x.%x", domain, bus, slot, function);

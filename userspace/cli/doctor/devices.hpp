@@ -30,6 +30,9 @@ inline constexpr std::uint16_t accelerator = 0x1200;
 /// of each one implies, and pairs every GPU with every NIC.
 void complete_devices(machine& facts);
 
+/// Whether some NIC lets a region ask for the direct path.
+[[nodiscard]] bool can_ask(const machine& facts);
+
 [[nodiscard]] std::string pci_address(unsigned domain, unsigned bus, unsigned slot,
                                       unsigned function);
 [[nodiscard]] std::optional<std::size_t> find_function(const machine& facts,

@@ -71,6 +71,7 @@ struct nic_facts {
   std::optional<bool> mlx5;
   std::optional<bool> odp;
   std::optional<bool> implicit_odp;
+  std::optional<bool> odp_p2p{};  ///< a region can ask for the direct path
 };
 
 enum class outcome { failed, wrong_bytes, migrated, in_place };
@@ -88,6 +89,7 @@ struct probe {
   std::string not_run;  ///< the reason; the transfers mean nothing then
   transfer write;
   transfer read;
+  std::optional<bool> asked{};  ///< true if the region had the access flag
 };
 
 struct pair_facts {

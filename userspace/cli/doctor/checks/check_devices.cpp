@@ -13,9 +13,17 @@ namespace {
 /// What a GPU offers unless it is set up for a large BAR.
 constexpr std::uint64_t legacy_bar_size = std::uint64_t{256} << 20;
 
+bool was_denied(const std::string& problem) {
+  return contains(problem, "Permission denied") || contains(problem, "Operation not permitted");
+}
+
 finding check_backend(const machine& facts, const gpu_facts& gpu) {
   if (gpu.backend.empty()) {
     const std::string reasons = join(facts.backend_problems, "; ");
+    if (was_denied(reasons)) {
+      return {"memory", status::unknown, "this user may not open a GPU (" + reasons + ")",
+              "give this user access to the GPU's device file, or run as root"};
+    }
     return {"memory", status::unknown,
             "no back end of this hmm-p2p drives it" + (reasons.empty() ? "" : " (" + reasons + ")"),
             "load its driver, and use an hmm-p2p that was built with CUDA or HIP"};
@@ -137,7 +145,8 @@ finding check_odp(const nic_facts& nic) {
   }
   return {"odp", status::unknown,
           nic.problem.empty() ? "its ODP capabilities are not shown" : nic.problem,
-          "see the ODP capabilities in ibv_devinfo -v"};
+          was_denied(nic.problem) ? "give this user access to /dev/infiniband, or run as root"
+                                  : "see the ODP capabilities in ibv_devinfo -v"};
 }
 
 finding check_relaxed_ordering(bool allowed) {

@@ -3,6 +3,7 @@
 
 #include <hmm_p2p/odp_p2p_switch.hpp>
 
+#include "doctor/devices.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
@@ -24,11 +25,20 @@ finding check_config(const kernel_facts& kernel) {
           "rebuild the kernel with Kconfig.fragment merged into its config"};
 }
 
-finding check_series(const kernel_facts& kernel) {
+finding check_series(const kernel_facts& kernel, bool regions_can_ask) {
   const std::string name = "Linux " + kernel.release;
   if (kernel.has_series == false) {
     return {"kernel", status::blocker, name + " lacks the series",
             "boot a kernel with the series (scripts/lab apply TREE)"};
+  }
+  if (regions_can_ask && kernel.odp_p2p != true) {
+    const std::string ask = "ask for one job: hmm-p2p run --memory as-is -- PROGRAM";
+    if (!kernel.odp_p2p) {
+      return {"kernel", status::blocker, name + " has the series, for regions that ask", ask};
+    }
+    return {"kernel", status::blocker,
+            name + " has the series, but odp_p2p is off, so regions that do not ask migrate",
+            ask + "; or for every job: echo Y >" + odp_p2p_path};
   }
   if (!kernel.odp_p2p) {
     return {"kernel", status::unknown,
@@ -67,7 +77,7 @@ std::optional<finding> check_virtual(const machine& facts) {
 findings check_machine(const machine& facts) {
   findings found;
   if (facts.kernel) {
-    found = {check_series(*facts.kernel), check_config(*facts.kernel)};
+    found = {check_series(*facts.kernel, can_ask(facts)), check_config(*facts.kernel)};
   } else {
     found.push_back({"kernel", status::unknown,
                      "the file does not show whether the kernel has the series and its options",

@@ -30,7 +30,8 @@ findings check_probes(const pair_facts& pair, source origin) {
   }
   findings found;
   for (const probe& test : pair.probes) {
-    const std::string memory = test.memory == probe_memory::odp ? "malloc memory" : "a dma-buf";
+    std::string memory = test.memory == probe_memory::odp ? "malloc memory" : "a dma-buf";
+    if (test.asked == true) memory += " in a region that asks";
     if (!test.not_run.empty()) {
       found.push_back({"probe", test.memory == probe_memory::odp ? status::unknown : status::note,
                        "not run on " + memory + ": " + test.not_run});
@@ -83,6 +84,9 @@ void conclude_broken(pair_report& pair, const machine& facts, const findings& ev
   if (facts.kernel && facts.kernel->odp_p2p == true) {
     steps.push_back(std::string("keep data safe first, by migration: echo N >") + odp_p2p_path);
   }
+  if (facts.nics[pair.nic].odp_p2p == true) {
+    steps.emplace_back("let no job ask for the direct path, which works with odp_p2p off too");
+  }
   if (suspect != nullptr) {
     steps.push_back(suspect->advice);
   } else if (pair.length == distance::pix || pair.length == distance::pxb) {
@@ -126,21 +130,35 @@ void conclude_unknown(pair_report& pair, const findings& evidence) {
   }
 }
 
-void conclude(pair_report& pair, const machine& facts, const pair_facts& seen,
-              const findings& evidence) {
-  const auto odp = std::ranges::find_if(seen.probes, [](const probe& test) {
-    return test.memory == probe_memory::odp && test.not_run.empty();
+const probe* odp_probe(const pair_facts& seen, bool asked) {
+  const auto found = std::ranges::find_if(seen.probes, [&](const probe& test) {
+    return test.memory == probe_memory::odp && test.not_run.empty() &&
+           test.asked.value_or(false) == asked;
   });
-  const bool probed = odp != seen.probes.end();
+  return found == seen.probes.end() ? nullptr : &*found;
+}
+
+bool stayed_in_place(const probe* test) {
+  return test != nullptr && test->write.result == outcome::in_place &&
+         test->read.result == outcome::in_place;
+}
+
+void conclude(pair_report& pair, const machine& facts, const pair_facts& seen, findings evidence) {
+  const probe* plain = odp_probe(seen, false);
+  const probe* asked = odp_probe(seen, true);
+  // If a region that asks migrates too, then the switch is not what stands in the way.
+  if (asked != nullptr && !stayed_in_place(asked)) {
+    std::erase_if(evidence, [](const finding& item) { return item.topic == "kernel"; });
+  }
   pair.broken_directions = broken_directions(seen);
   if (!pair.broken_directions.empty()) {
     conclude_broken(pair, facts, evidence);
-  } else if (probed && odp->write.result == outcome::in_place &&
-             odp->read.result == outcome::in_place) {
+  } else if (stayed_in_place(plain)) {
     pair.result = verdict::direct;
     pair.reason = "the right bytes moved in both directions, and the pages stayed on the GPU";
-  } else if (probed || find(evidence, "", status::blocker) != nullptr) {
+  } else if (plain != nullptr || find(evidence, "", status::blocker) != nullptr) {
     conclude_migrates(pair, evidence);
+    if (stayed_in_place(asked)) pair.reason += "; the probe's region that asked was direct";
   } else {
     conclude_unknown(pair, evidence);
   }

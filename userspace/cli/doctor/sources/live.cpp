@@ -116,6 +116,7 @@ void add_nics(machine& facts) {
       const device opened(info.name);
       found.odp = opened.supports_odp();
       found.implicit_odp = opened.supports_implicit_odp();
+      found.odp_p2p = opened.supports_odp_p2p();
     } catch (const error& failure) {
       found.problem = failure.what();
     }
@@ -133,6 +134,8 @@ machine examine_this_machine() {
     function.iommu_domain = iommu_domain_of(function.address);
   add_gpus(facts);
   add_nics(facts);
+  // The series as it is posted has no switch.
+  if (can_ask(facts)) facts.kernel->has_series = true;
   complete_devices(facts);
   return facts;
 }

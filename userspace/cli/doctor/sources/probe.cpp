@@ -5,6 +5,7 @@
 
 #include <hmm_p2p/error.hpp>
 #include <hmm_p2p/gpu.hpp>
+#include <hmm_p2p/odp_p2p_switch.hpp>
 #include <hmm_p2p/pattern.hpp>
 #include <hmm_p2p/queue_pair.hpp>
 #include <hmm_p2p/residency.hpp>
@@ -46,11 +47,13 @@ class prober {
     for (const direction way : {direction::write, direction::read}) check_loopback(way);
   }
 
-  probe run(probe_memory memory) {
+  probe run(probe_memory memory, bool ask = false) {
+    const unsigned access = payload_access | (ask ? access_odp_p2p : 0);
     try {
-      return {memory, "", test(memory, direction::write), test(memory, direction::read)};
+      return {memory, "", test(memory, access, direction::write),
+              test(memory, access, direction::read), ask};
     } catch (const error& failure) {
-      return {memory, failure.what(), {}, {}};
+      return {memory, failure.what(), {}, {}, ask};
     }
   }
 
@@ -103,15 +106,15 @@ class prober {
     return where.pages() - where.device;
   }
 
-  transfer test(probe_memory memory, direction way) {
+  transfer test(probe_memory memory, unsigned access, direction way) {
     const patterned_ram gpu_content;
     const patterned_ram ram;
     const std::uint64_t sum_on_gpu = checksum(gpu_content.memory.bytes());
     const std::uint64_t sum_in_ram = checksum(ram.memory.bytes());
     const buffer on_gpu = place_on_gpu(memory, gpu_content);
     const bool is_odp = memory == probe_memory::odp;
-    const memory_region region =
-        is_odp ? memory_region::on_demand(pd_, on_gpu.bytes()) : memory_region::dmabuf(pd_, on_gpu);
+    const memory_region region = is_odp ? memory_region::on_demand(pd_, on_gpu.bytes(), access)
+                                        : memory_region::dmabuf(pd_, on_gpu, access);
 
     if (std::string failure = move(way, ram.memory.bytes(), region.remote(on_gpu.bytes()));
         !failure.empty()) {
@@ -156,7 +159,12 @@ std::vector<probe> probe_pair(const gpu_facts& gpu, const nic_facts& nic) {
     if (gpu.backend.empty()) throw error(ENODEV, "no back end drives the GPU");
     prober pair(gpu.name, nic.name);
     std::vector<probe> probes{pair.run(probe_memory::odp)};
-    if (stayed_off_the_path(probes.front())) probes.push_back(pair.run(probe_memory::dmabuf));
+    const bool asking_may_help =
+        nic.odp_p2p == true && odp_p2p_enabled() != true && probes.front().not_run.empty();
+    if (asking_may_help && stayed_off_the_path(probes.front())) {
+      probes.push_back(pair.run(probe_memory::odp, true));
+    }
+    if (stayed_off_the_path(probes.back())) probes.push_back(pair.run(probe_memory::dmabuf));
     return probes;
   } catch (const error& failure) {
     return {{probe_memory::odp, failure.what(), {}, {}}};

@@ -45,6 +45,54 @@ TEST(Verdict, AProbeThatCouldNotRunIsNoFault) {
   EXPECT_HAS(evidence_on(facts, "probe"), "no active port");
 }
 
+/// With odp_p2p off, the first probe migrates, and one that asks has `result`.
+machine probed_by_asking(outcome result) {
+  machine facts = probed(healthy_machine(), outcome::migrated, outcome::migrated);
+  facts = probed(facts, result, result);
+  facts.pairs.front().probes.back().asked = true;
+  facts.kernel->odp_p2p = false;
+  facts.nics[0].odp_p2p = true;
+  return facts;
+}
+
+TEST(Asking, IsTheFirstFixWhenTheSwitchIsOff) {
+  const pair_report pair = first_pair(probed_by_asking(outcome::in_place));
+  EXPECT_EQ(pair.result, verdict::migrates);
+  EXPECT_HAS(pair.reason, "region that asked was direct");
+  EXPECT_TRUE(pair.fix.starts_with("ask for one job: hmm-p2p run --memory as-is")) << pair.fix;
+  EXPECT_HAS(pair.fix, "echo Y");
+}
+
+TEST(Asking, IsTheOnlyFixOnAKernelWithoutTheSwitch) {
+  machine facts = probed_by_asking(outcome::in_place);
+  facts.kernel->odp_p2p.reset();
+  EXPECT_HAS(first_pair(facts).fix, "as-is");
+  EXPECT_LACKS(first_pair(facts).fix, "echo");
+}
+
+TEST(Asking, IsNotAdvisedWhereItMigratesToo) {
+  machine facts = probed_by_asking(outcome::migrated);
+  facts.gpus[0].alias = false;
+  EXPECT_EQ(first_pair(facts).reason, "the GPU's driver declares no alias");
+}
+
+TEST(Asking, IsWarnedAgainstWhereItLosesData) {
+  const pair_report pair = first_pair(probed_by_asking(outcome::wrong_bytes));
+  EXPECT_EQ(pair.result, verdict::broken);
+  EXPECT_HAS(pair.fix, "let no job ask");
+}
+
+TEST(Permission, IsCalledByItsName) {
+  machine facts = healthy_machine();
+  facts.gpus[0].backend.clear();
+  facts.backend_problems = {"testgpu: cannot open /dev/testgpu0: Permission denied"};
+  facts.nics[0].odp.reset();
+  facts.nics[0].problem = "cannot open mlx5_0: Permission denied";
+  EXPECT_HAS(first_pair(facts).fix, "access to the GPU's device file");
+  EXPECT_LACKS(evidence_on(facts, "memory"), "CUDA");
+  EXPECT_HAS(evidence_on(facts, "odp"), "access to /dev/infiniband");
+}
+
 TEST(Verdict, EachBlockerGivesItsOwnFix) {
   const auto expect_fix = [](const char* fix, void (*spoil)(machine&)) {
     machine facts = healthy_machine();

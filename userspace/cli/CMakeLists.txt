@@ -41,3 +41,8 @@ add_subdirectory(bench)
 add_subdirectory(stream)
 add_subdirectory(doctor)
 add_subdirectory(gpu_costs)
+add_subdirectory(status)
+
+if(HMM_P2P_TESTS)
+  add_subdirectory(tests)
+endif()

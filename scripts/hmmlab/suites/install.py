@@ -30,6 +30,7 @@ cmake --install build --prefix "$PWD/cmake/usr"
 cpack --config build/CPackConfig.cmake -B package
 dpkg-deb --extract package/hmm-p2p_*.deb deb
 dpkg-deb --field package/hmm-p2p_*.deb Depends | grep -w ibverbs-providers
+dpkg-deb --field package/hmm-p2p_*.deb Depends | grep libnl-3
 cp -r clone/userspace/examples/loopback .
 rm -rf clone build
 """
@@ -38,7 +39,7 @@ _USE_ON_HOST = """
 cd "$1"
 "$2/bin/hmm-p2p" --version
 "$2/bin/mlx5-model" --version
-for page in mlx5-model hmm-p2p hmm-p2p-stream; do
+for page in mlx5-model hmm-p2p hmm-p2p-status hmm-p2p-stream; do
     grep -q '^.TH' "$2/share/man/man1/$page.1"
 done
 rm -rf loopback/build
@@ -52,6 +53,7 @@ _USE_IN_GUEST = """
 PATH=/opt/installed/bin:$PATH
 test "$(loopback)" = intact
 hmm-p2p run -- loopback 2>&1 | grep '0 pages migrated to RAM, 512 of 512 pages on the GPU'
+hmm-p2p status --json | grep '"regions"'
 """
 
 

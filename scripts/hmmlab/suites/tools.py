@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""hmm-p2p run and hmm-p2p bench: their counts, formats and errors, never a speed."""
+"""hmm-p2p run, status and bench: their counts, formats and errors, never a speed."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,6 +8,7 @@ from ..testing import parsers
 from ..testing.inputs import TOOLS_GUEST
 from ..testing.results import Result, with_status
 from ..testing.suite import Check, Context, bash
+from ..vm.machine import Machine
 
 DEFAULT = True
 ORDER = 75
@@ -19,11 +20,17 @@ exec python3 -B -m unittest --verbose "$@"
 """
 
 
-def run(context: Context, *modules: str) -> list[Result]:
-    done = context.guest(bash(_RUN, *modules))
+def run(context: Context, *modules: str, machine: Machine = Machine()) -> list[Result]:
+    done = context.guest(bash(_RUN, *modules), machine)
     return with_status(parsers.unittest(done.output), done.status, done.output)
 
 
 def checks(context: Context) -> Iterator[Check]:
     yield Check("run", partial(run, context, "test_run"))
     yield Check("bench", partial(run, context, "test_bench"))
+    yield Check("asking", partial(run, context, "test_asking"))
+    yield Check("status", partial(run, context, "test_status"))
+    yield Check("no-route", partial(run, context, "test_elsewhere.NoRoute",
+                                    machine=Machine("no-route")), default=False)
+    yield Check("stock", partial(run, context.on("stock"), "test_elsewhere.StockKernel"),
+                default=False)

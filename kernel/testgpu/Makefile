@@ -15,4 +15,6 @@ testgpu-have = $(shell grep -qs '$(3)' $(srctree)/include/linux/$(2) && echo -DT
 ccflags-y := $(call testgpu-have,SET_ALIAS,pci-p2pdma.h,^[a-z].* pci_p2pdma_set_alias\>) \
 	     $(call testgpu-have,PFN_ALIAS,hmm.h,\<HMM_PFN_ALIAS =) \
 	     $(call testgpu-have,DMA_DEV,hmm.h,\*dma_dev;) \
-	     $(call testgpu-have,REQ_ALIAS_RO,hmm.h,\<HMM_PFN_REQ_ALIAS_RO =)
+	     $(call testgpu-have,REQ_ALIAS_RO,hmm.h,\<HMM_PFN_REQ_ALIAS_RO =) \
+	     $(call testgpu-have,REQ_NO_MIGRATE,hmm.h,\<HMM_PFN_REQ_NO_MIGRATE =) \
+	     $(call testgpu-have,ALIAS_TO_PHYS,hmm.h,\<hmm_pgmap_offset\>)

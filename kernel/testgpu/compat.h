@@ -25,6 +25,25 @@ static inline void pci_p2pdma_set_alias(struct pci_dev *pdev, int bar, u64 offse
 #define HMM_PFN_REQ_ALIAS_RO	0
 #endif
 
+#ifndef TESTGPU_HAVE_REQ_NO_MIGRATE
+#define HMM_PFN_REQ_NO_MIGRATE	0
+#endif
+
+/* The physical address of a valid entry; for an alias, the one in the BAR. */
+static inline phys_addr_t testgpu_entry_phys(unsigned long hmm_pfn)
+{
+	phys_addr_t phys = hmm_pfn_to_phys(hmm_pfn);
+
+#if defined(TESTGPU_HAVE_PFN_ALIAS) && !defined(TESTGPU_HAVE_ALIAS_TO_PHYS)
+	if (hmm_pfn & HMM_PFN_ALIAS) {
+		struct dev_pagemap *pagemap = page_pgmap(hmm_pfn_to_page(hmm_pfn));
+
+		phys += pagemap->alias.base - pagemap->range.start;
+	}
+#endif
+	return phys;
+}
+
 static inline void testgpu_accept_aliases(struct hmm_range *range, struct device *dev)
 {
 #ifdef TESTGPU_HAVE_DMA_DEV

@@ -17,7 +17,8 @@
 
 #define IMPORT_FLAGS	(TESTGPU_IMPORT_FAULT | TESTGPU_IMPORT_WRITE | \
 			 TESTGPU_IMPORT_NO_ALIAS | TESTGPU_IMPORT_AS_OWNER | \
-			 TESTGPU_IMPORT_MAP_OWN | TESTGPU_IMPORT_ALIAS_RO)
+			 TESTGPU_IMPORT_MAP_OWN | TESTGPU_IMPORT_ALIAS_RO | \
+			 TESTGPU_IMPORT_NO_MIGRATE)
 #define IMPORT_MAX_LENGTH	SZ_4G
 #define IMPORT_TIMEOUT		(60 * HZ)
 
@@ -147,7 +148,7 @@ static void import_map_page(struct testgpu_imported_range *import,
 
 	page->writable = !!(hmm_pfn & HMM_PFN_WRITE);
 	page->order = hmm_pfn_to_map_order(hmm_pfn);
-	page->phys = hmm_pfn_to_phys(hmm_pfn);
+	page->phys = testgpu_entry_phys(hmm_pfn);
 
 	if (hmm_pfn & HMM_PFN_ALIAS) {
 		page->kind = TESTGPU_PAGE_ALIAS;
@@ -217,6 +218,8 @@ static int import_populate(struct testgpu_imported_range *import, u32 flags,
 		testgpu_accept_aliases(&range, &import->gpu->pdev->dev);
 		if (flags & TESTGPU_IMPORT_ALIAS_RO)
 			range.default_flags |= HMM_PFN_REQ_ALIAS_RO;
+		if (flags & TESTGPU_IMPORT_NO_MIGRATE)
+			range.default_flags |= HMM_PFN_REQ_NO_MIGRATE;
 	}
 
 	do {

@@ -114,6 +114,7 @@ struct testgpu_dmabuf {
 /* Make the mistake of passing the device's own pages to hmm_dma_map_pfn(). */
 #define TESTGPU_IMPORT_MAP_OWN		0x10U
 #define TESTGPU_IMPORT_ALIAS_RO		0x20U	/* HMM_PFN_REQ_ALIAS_RO */
+#define TESTGPU_IMPORT_NO_MIGRATE	0x40U	/* HMM_PFN_REQ_NO_MIGRATE */
 
 enum testgpu_import_kind {
 	TESTGPU_PAGE_ABSENT,

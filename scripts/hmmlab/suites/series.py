@@ -31,7 +31,7 @@ _SELECTED_BY = {"DEVICE_PRIVATE": ["DRM_XE_GPUSVM"]}
 _ARM64 = ("ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-", f"CC={CACHED_CC} aarch64-linux-gnu-gcc")
 
 
-def _targets(lab: Lab) -> list[Target]:
+def targets(lab: Lab) -> list[Target]:
     def named(names: list[str]) -> list[str]:
         return [f"CONFIG_{name}" for name in names]
 
@@ -47,15 +47,17 @@ def _targets(lab: Lab) -> list[Target]:
     ]
 
 
-def _series(lab: Lab) -> Series:
-    return with_tests(fitted(lab).needed, lab.settings.repository, kernel_base(lab).path)
+def _series(lab: Lab, portable: bool = False) -> Series:
+    return with_tests(fitted(lab).needed, lab.settings.repository, kernel_base(lab).path,
+                      portable=portable)
 
 
-def _each_patch(lab: Lab, target: Target) -> list[Result]:
-    base, series = kernel_base(lab).path, _series(lab)
+def each_patch(lab: Lab, target: Target, series: Series, skip: int = 0) -> list[Result]:
+    """The first `skip` patches are only applied."""
+    base = kernel_base(lab).path
     touched = series.read(base)
     results = []
-    for count, patch in enumerate(series.patches, 1):
+    for count, patch in enumerate(series.patches[skip:], skip + 1):
         report(patch.name)
         changes = series.first(count).applied_to(base)
         if sources := affected_sources(patch.paths, {**touched, **changes}):
@@ -85,13 +87,13 @@ def _without_testgpu(lab: Lab, target: Target) -> list[Result]:
 def _testgpu_at_each_commit(lab: Lab, target: Target) -> list[Result]:
     """It sees the series only through include/, so other commits cannot break it."""
     base, series = kernel_base(lab).path, fitted(lab).needed
-    added = _series(lab).patches[len(series.patches):]
+    driver = _series(lab, portable=True).patches[len(series.patches)]
     results = []
     for count, patch in enumerate([None, *series.patches]):
         if patch and not any(path.startswith("include/") for path in patch.paths):
             continue
         report(name := f"after {patch.name}" if patch else "before the series")
-        changes = replace(series, patches=[*series.patches[:count], *added]).applied_to(base)
+        changes = replace(series, patches=[*series.patches[:count], driver]).applied_to(base)
         sources = [path for path in changes if path.startswith(DRIVER) and path.endswith(".c")]
         compiled = Compiler(lab, target).new_warnings(changes, sources)
         results.append(verdict(name, bool(compiled.sources) and not compiled.diagnostics,
@@ -101,9 +103,9 @@ def _testgpu_at_each_commit(lab: Lab, target: Target) -> list[Result]:
 
 def checks(context: Context) -> Iterator[Check]:
     lab = context.lab
-    usual, *others = _targets(lab)
+    usual, *others = targets(lab)
     yield Check("sparse", partial(_with_testgpu, lab, usual))
-    yield Check("each-patch", partial(_each_patch, lab, usual), default=False)
+    yield Check("each-patch", lambda: each_patch(lab, usual, _series(lab)), default=False)
     yield Check("testgpu", partial(_testgpu_at_each_commit, lab, usual), default=False)
     for target in others:
         yield Check(target.name, partial(_without_testgpu, lab, target), default=False)

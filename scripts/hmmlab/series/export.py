@@ -10,29 +10,32 @@ from ..support.errors import LabError
 from ..support.files import File, write_files
 from ..support.git import Git
 from .applying import require_no_operation, uninterrupted
+from .cover import summary, without_summary
 from .manifest import Manifest
 from .patches import COVER_LETTER, Patch, Series
 from .worktree import BASE, WorkTree
 
-_FORMAT = ("--zero-commit", "--no-signature", "--no-numbered", "--no-signoff", "--no-thread",
-           "--no-base", "--no-notes", "--no-to", "--no-cc", "--subject-prefix=PATCH",
-           "--suffix=.patch", "--abbrev=12", "--diff-algorithm=myers", "--unified=3",
-           "--src-prefix=a/", "--dst-prefix=b/", "--cover-letter", "--always")
+_FORMAT = ("--zero-commit", "--no-signature", "--no-signoff", "--no-thread", "--no-base",
+           "--no-notes", "--no-to", "--no-cc", "--suffix=.patch", "--abbrev=12",
+           "--diff-algorithm=myers", "--unified=3", "--src-prefix=a/", "--dst-prefix=b/",
+           "--cover-letter", "--always")
 _INCIDENTAL = re.compile(rb"^(?:Date: .*|index [0-9a-f]+\.\.[0-9a-f]+)", re.MULTILINE)
-# A shortlog, and nothing after it but further shortlogs and the indented lines of a diffstat.
-_SUMMARY = re.compile(r"^\S.* \(\d+\):\n(?:\S.* \(\d+\):\n| .*\n|\n)*\Z", re.MULTILINE)
+
+
+def format_patches(git: Git, commits: str, *options: str) -> Sequence[Patch]:
+    """git's template of a cover letter, and then the patches."""
+    with tempfile.TemporaryDirectory(prefix="hmm-p2p-") as output:
+        git.run("format-patch", *_FORMAT, *options, "--output-directory", output, commits)
+        return Series.load(Path(output)).patches
 
 
 def refresh_cover_letter(old: str | None, generated: str, count: int) -> str:
-    summary = _SUMMARY.search(generated)
-    if not summary:
-        raise LabError("git's cover letter has no shortlog", generated)
     if old is None:
         old = "Subject: [PATCH 0/0] *** SUBJECT HERE ***\n\n*** BLURB HERE ***\n"
-    text = _SUMMARY.sub("", old.rstrip("\n") + "\n").rstrip("\n")
+    text = without_summary(old)
     numbering = f"{0:0{len(str(count))}}/{count}"
     text = re.sub(r"(\[[^]\n]*PATCH[^]\n]* )0+/\d+]", rf"\g<1>{numbering}]", text, count=1)
-    return f"{text}\n\n{summary[0].rstrip()}\n"
+    return f"{text}\n\n{summary(generated)}\n"
 
 
 def _essence(patch: Patch) -> bytes:
@@ -64,16 +67,16 @@ def export(tree: WorkTree, patches: Path, *, force: bool = False) -> Series:
     if old and not force and tree.is_behind(Series.load(patches)):
         raise LabError("patches/ has changed since this work tree was made or exported; "
                        "`lab edit` brings the tree up to date, and --force overwrites the patches")
-    with tempfile.TemporaryDirectory(prefix="hmm-p2p-") as output:
-        Git(tree.git.directory, user_configuration=False).run(
-            "format-patch", *_FORMAT, "--output-directory", output, f"{BASE}..HEAD")
-        cover, *new = Series.load(Path(output)).patches
+    cover, *new = format_patches(Git(tree.git.directory, user_configuration=False),
+                                 f"{BASE}..HEAD", "--no-numbered", "--subject-prefix=PATCH")
     former = [Patch(name, text) for name, text in old.items()]
     files: dict[str, File | None] = dict.fromkeys(old)
     files |= {patch.name: File(text) for patch, text in zip(new, _texts(new, former, patches))}
-    letter = File.read(patches / COVER_LETTER)
-    files[COVER_LETTER] = File(refresh_cover_letter(letter.content.decode() if letter else None,
-                                                    cover.text.decode(), len(new)).encode())
+    # The cover letters of postings get their summaries from `lab post`.
+    if not Manifest.load(patches).is_divided:
+        letter = File.read(patches / COVER_LETTER)
+        files[COVER_LETTER] = File(refresh_cover_letter(
+            letter.content.decode() if letter else None, cover.text.decode(), len(new)).encode())
     with uninterrupted():
         write_files(patches, files)
         series = Series.load(patches)

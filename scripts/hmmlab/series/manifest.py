@@ -3,9 +3,11 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ..support.errors import LabError
 from ..support.files import File
@@ -41,22 +43,32 @@ class Manifest:
     prerequisites: Mapping[str, Sign] = field(default_factory=dict)
     # By subject. A sign finds a fix that is worded unlike ours.
     fixes: Mapping[str, Sign | None] = field(default_factory=dict)
+    # Whether it has postings, which division.py reads.
+    is_divided: bool = False
 
     @staticmethod
     def load(directory: Path) -> "Manifest":
-        path = directory / NAME
-        if not path.exists():
-            return Manifest()
-        try:
-            document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-            if document.get("version") != FORMAT_VERSION:
-                raise ValueError(f"its version must be {FORMAT_VERSION}")
+        with document(directory) as tables:
+            if not tables:
+                return Manifest()
             return Manifest(
-                Sign(**document["marker"]),
-                {entry["name"]: Sign(**entry["sign"]) for entry in document["prerequisite"]},
+                Sign(**tables["marker"]),
+                {entry["name"]: Sign(**entry["sign"]) for entry in tables["prerequisite"]},
                 {entry["subject"]: Sign(**entry["sign"]) if "sign" in entry else None
-                 for entry in document["fix"]})
-        except KeyError as error:
-            raise LabError(f"{path} is malformed: the key {error} is missing") from None
-        except (ValueError, TypeError, re.error) as error:
-            raise LabError(f"{path} is malformed: {error}") from None
+                 for entry in tables["fix"]},
+                "posting" in tables)
+
+
+@contextmanager
+def document(directory: Path) -> Iterator[dict[str, Any]]:
+    """Empty if there is no file. A wrong key, type or value in the block is the file's fault."""
+    path = directory / NAME
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+        if path.exists() and tables.get("version") != FORMAT_VERSION:
+            raise ValueError(f"its version must be {FORMAT_VERSION}")
+        yield tables
+    except KeyError as error:
+        raise LabError(f"{path} is malformed: the key {error} is missing") from None
+    except (ValueError, TypeError, re.error) as error:
+        raise LabError(f"{path} is malformed: {error}") from None

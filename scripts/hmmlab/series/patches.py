@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from email import message_from_bytes
 from email.header import decode_header, make_header
+from functools import cached_property
 from pathlib import Path
 
 from ..support.errors import LabError
@@ -27,10 +28,10 @@ class Patch:
     name: str
     text: bytes
 
-    @property
+    @cached_property
     def subject(self) -> str:
         header = make_header(decode_header(message_from_bytes(self.text)["Subject"]))
-        return re.sub(r"^\[PATCH[^]]*] ", "", " ".join(str(header).split()))
+        return re.sub(r"^\[[^]]*\bPATCH\b[^]]*] ", "", " ".join(str(header).split()))
 
     @property
     def is_empty(self) -> bool:

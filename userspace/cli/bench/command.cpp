@@ -26,6 +26,7 @@ struct arguments {
   std::string listen;
   std::string results_path;
   std::vector<page_source> sources;
+  region_use use;
   std::string staged_job;
   std::string staged_devices;
 };
@@ -79,8 +80,10 @@ void print_fault_costs(arguments& given) {
   std::vector<fault_case> cases;
   for (const std::uint64_t bytes : given.axes.sizes) {
     for (const bool huge : {false, true}) {
-      if (huge && bytes < huge_page_size) continue;
-      for (const page_source source : given.sources) cases.push_back({source, huge, bytes});
+      if (huge && (bytes < huge_page_size || given.use.scattered)) continue;
+      for (const page_source source : given.sources) {
+        cases.push_back({source, huge, bytes, given.use});
+      }
     }
   }
   const auto costs = measure_fault_costs(given.benchmark.devices, cases, given.rounds.value_or(5));
@@ -94,6 +97,20 @@ void define_faults(CLI::App& app, arguments& given) {
       app, "--sizes", given.axes.sizes,
       [](const std::string& text) { return parse_size(text, largest_region); },
       "Region sizes (default: 4K,64K,2M,64M)");
+  app.add_option_function<std::string>(
+         "--write-size",
+         [&given](const std::string& text) {
+           try {
+             given.use.write_bytes = parse_size(text, largest_write);
+           } catch (const std::invalid_argument& problem) {
+             throw CLI::ValidationError("--write-size", problem.what());
+           }
+         },
+         "The length of each write (default: 4M)")
+      ->type_name("SIZE");
+  app.add_flag("--implicit", given.use.implicit, "Register the whole address space");
+  app.add_flag("--scatter", given.use.scattered, "Use 4 KiB folios that are not contiguous");
+  app.add_flag("--repeat", given.use.repeated, "Also discard the pages, and fault on new ones");
   app.add_option("--rounds", given.rounds, "Default: 5")->check(CLI::Range(1U, most_rounds));
   app.add_flag("--json", given.benchmark.output.json, "Print JSON, not a table");
   add_devices(app, given.benchmark.devices);

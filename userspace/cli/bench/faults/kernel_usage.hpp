@@ -1,26 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 #pragma once
 
-#include <sys/types.h>
-
-#include <map>
+#include <functional>
 
 namespace hmm_p2p::bench {
 
-[[nodiscard]] double own_cpu_ns();
+struct cpu_time {
+  double caller_ns = 0;
+  double kernel_threads_ns = 0;  ///< of all together
+  double workers_ns = 0;  ///< of the work queues' alone; mlx5 serves faults and commands in them
+
+  [[nodiscard]] double with_workers_ns() const { return caller_ns + workers_ns; }
+};
+
+/// Counts on after `step` returns, until the kernel threads that it woke have nothing left to do.
+[[nodiscard]] cpu_time cpu_time_of(const std::function<void()>& step);
 
 /// Slab, vmalloc and page tables.
 [[nodiscard]] double kernel_memory_bytes();
-
-/// The CPU time of all kernel threads together, from its construction. mlx5 serves faults in them.
-class kernel_thread_clock {
- public:
-  kernel_thread_clock();
-
-  [[nodiscard]] double elapsed_ns() const;
-
- private:
-  std::map<pid_t, double> start_;
-};
 
 }  // namespace hmm_p2p::bench

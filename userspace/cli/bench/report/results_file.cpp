@@ -53,17 +53,29 @@ static void from_json(const json& in, failure& failed) {
   in.at("reason").get_to(failed.reason);
 }
 
+static void to_json(json& out, const step_times& round) {
+  out = {{"register_ns", round.register_ns},     {"fault_ns", round.fault_ns},
+         {"discard_ns", round.discard_ns},       {"refault_ns", round.refault_ns},
+         {"deregister_ns", round.deregister_ns}, {"bare_discard_ns", round.bare_discard_ns}};
+}
+
 static void to_json(json& out, const fault_cost& cost) {
   out = {{"memory", to_string(cost.measured.source)},
          {"folios", cost.measured.huge_folios ? "huge" : "small"},
          {"bytes", cost.measured.bytes},
+         {"implicit", cost.measured.use.implicit},
+         {"scattered", cost.measured.use.scattered},
+         {"repeated", cost.measured.use.repeated},
+         {"write_bytes", cost.measured.use.write_bytes},
          {"first_pass_faults", or_null(cost.first_pass_faults)},
          {"second_pass_faults", or_null(cost.second_pass_faults)},
+         {"refaults", or_null(cost.refaults)},
          {"pages_on_gpu", cost.pages_on_gpu},
          {"fault_ns", cost.fault_ns},
          {"register_ns", cost.register_ns},
          {"deregister_ns", cost.deregister_ns},
-         {"kernel_bytes", cost.kernel_bytes}};
+         {"kernel_bytes", cost.kernel_bytes},
+         {"rounds", cost.rounds}};
 }
 
 std::string fault_costs_to_json(const fault_costs& all) {

@@ -110,6 +110,14 @@ class Measuring(BenchTest):
             self.assertEqual(cost["second_pass_faults"], 0)
             self.assertEqual(cost["pages_on_gpu"], 2048 if cost["memory"] == "gpu" else 0)
 
+    def test_discarded_pages_fault_again(self):
+        done = self.succeed("bench", "faults", "--json", "--rounds", 2, "--sizes", "12K",
+                            "--repeat", "--implicit", "--scatter", "--write-size", "4K")
+        costs = json.loads(done.stdout)["fault_costs"]
+        self.assertEqual([(cost["first_pass_faults"], cost["refaults"], cost["pages_on_gpu"],
+                           len(cost["rounds"])) for cost in costs],
+                         [(3, 3, 0, 2), (3, 3, 0, 2), (3, 3, 3, 2)])
+
 
 class Stopping(BenchTest):
     def start_with_the_switch_flipped(self, *arguments):

@@ -1,100 +1,117 @@
 # SPDX-License-Identifier: GPL-2.0
 """What NIC faults cost in guest instructions: GPU against RAM, patched against stock, by size."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
-from statistics import median
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
-from ..support.errors import LabError
+from ..testing.fault_costs import OFF, ON, ROUTES, STOCK, Batch, Cost, Costs, measure, subject
 from ..testing.inputs import TOOLS_GUEST
-from ..testing.results import Result, last_lines, verdict
+from ..testing.results import Result, verdict
 from ..testing.suite import Check, Context
-from ..vm.machine import MIB, Machine
 
 DEFAULT = False
 ORDER = 130
 INPUTS = TOOLS_GUEST
 
-GPU_OVER_RAM = 1.25
+GPU_OVER_RAM = 1.15
 PATCHED_OVER_STOCK = 1.05
 OVER_LINEAR = 1.10
-SMALL, LARGE = 64 * MIB, 640 * MIB
-# The cost of a small fault differs between boots by about as much as its limit allows.
-BOOTS = 5
+# For the fault and the deregistration of one 2 MiB folio on the GPU.
+BUDGET, BUDGET_ROUTE, BUDGET_CASE = 400_000, "host-bridge+iommu", "2 MiB, huge folios"
 
-# By memory, folios and bytes.
-Costs = Mapping[tuple[str, str, int], Mapping[str, float]]
-
-
-def _measure(context: Context, memory: str, sizes: str, rounds: int) -> Costs:
-    command = ["hmm-p2p", "bench", "faults", "--json", f"--memory={memory}", f"--sizes={sizes}",
-               f"--rounds={rounds}"]
-    done = context.guest(command, Machine(cpus=1, icount=True), timeout_s=3600)
-    if done.status:
-        raise LabError("hmm-p2p bench faults failed", last_lines(done.output))
-    costs = json.loads(done.output[done.output.index("{"):])["fault_costs"]
-    return {(cost["memory"], cost["folios"], cost["bytes"]): cost for cost in costs}
+QUANTITIES = ("fault", "repeated", "life")
+GPU, RAM = subject(ON, "gpu"), subject(ON, "ram")
+BATCHES = (
+    Batch("4K,64K", 15, options=("--repeat",)),
+    Batch("2M", 9, options=("--repeat",)),
+    Batch("2M", 9, ("ram", "gpu"), ("--repeat", "--scatter")),
+    # Two faults in a row keep a stock kernel's child key alive through the invalidation.
+    Batch("8K", 9, options=("--repeat", "--implicit", "--write-size=4K")),
+    Batch("2M", 3, ("ram", "gpu"), ("--repeat", "--implicit")))
+SCALING = "scaling"
+SMALL, LARGE = 64, 640
 
 
-def _at_most(name: str, value: float, base: float, limit: float) -> Result:
-    return verdict(f"{name}: {value:,.0f} / {base:,.0f} = {value / base:.3f}",
-                   value <= limit * base, f"the limit is {limit:g}")
+def take(context: Context, check: str) -> Costs:
+    """The figures for a route, or for SCALING."""
+    if check == SCALING:
+        return measure(context, ROUTES["switch"], [Batch(f"{SMALL}M,{LARGE}M", 1, ("gpu",))], [ON])
+    return measure(context, ROUTES[check], BATCHES)
 
 
-def _life(cost: Mapping[str, float]) -> float:
-    return cost["register_ns"] + cost["fault_ns"] + cost["deregister_ns"]
+def against_stock(subjects: Sequence[str]) -> list[tuple[str, str]]:
+    """Each of the subjects that is on the patched kernel and not on the GPU, with its baseline."""
+    return [(subject(setting, memory), subject(STOCK, memory))
+            for setting in (OFF, ON) for memory in ("absent", "ram")
+            if subject(setting, memory) in subjects]
 
 
-def _compare(name: str, values: Sequence[float], bases: Sequence[float], limit: float) -> Result:
-    """Judges the medians over boots, and shows how far single boots differ."""
-    ratios = [value / base for value, base in zip(values, bases, strict=True)]
-    return _at_most(f"{name} (boots {min(ratios):.3f} to {max(ratios):.3f})",
-                    median(values), median(bases), limit)
+def budgeted(costs: Costs) -> int:
+    return costs[BUDGET_CASE][GPU].fault + costs[BUDGET_CASE][GPU].deregister
 
 
-def _first_fault(context: Context) -> Iterator[Result]:
-    sizes, rounds = "4K,64K,2M", 25
-    patched, stock = [], []
-    for _ in range(BOOTS):
-        patched.append(_measure(context, "absent,ram,gpu", sizes, rounds))
-        stock.append(_measure(context.on("stock"), "absent,ram", sizes, rounds))
-    for key in patched[0]:
-        memory, folios, size = key
-        case = f"{size >> 10} KiB in {folios} folios"
-        faults = [boot[key]["fault_ns"] for boot in patched]
-        if memory == "gpu":
-            yield verdict(f"{case} stay on the GPU",
-                          all(boot[key]["pages_on_gpu"] == size >> 12 for boot in patched))
-            yield _compare(f"fault on {case}, GPU / RAM", faults,
-                           [boot["ram", folios, size]["fault_ns"] for boot in patched],
-                           GPU_OVER_RAM)
-        else:
-            yield _compare(f"fault on {case} ({memory}), patched / stock", faults,
-                           [boot[key]["fault_ns"] for boot in stock], PATCHED_OVER_STOCK)
-            yield _compare(f"region's life on {case} ({memory}), patched / stock",
-                           [_life(boot[key]) for boot in patched],
-                           [_life(boot[key]) for boot in stock], PATCHED_OVER_STOCK)
-
-
-def _used_bytes(cost: Mapping[str, float]) -> float:
+def used_bytes(cost: Cost) -> int:
     """ODP's array has 8 bytes for each page, and kmalloc rounds it up to a power of two."""
-    array = int(cost["bytes"]) // 4096 * 8
-    return cost["kernel_bytes"] - ((1 << (array - 1).bit_length()) - array)
+    array = cost.pages * 8
+    return cost.kernel_bytes - ((1 << (array - 1).bit_length()) - array)
 
 
-def _scaling(context: Context) -> Iterator[Result]:
-    costs = _measure(context, "gpu", f"{SMALL},{LARGE}", 3)
+def scaling_pairs(costs: Costs) -> Iterator[tuple[str, Cost, Cost]]:
+    for folios in ("small folios", "huge folios"):
+        yield folios, costs[f"{SMALL} MiB, {folios}"][GPU], costs[f"{LARGE} MiB, {folios}"][GPU]
+
+
+def _at_most(name: str, value: int, base: int, limit: float) -> Result:
+    return verdict(f"{name}: {value:,} / {base:,} = {value / base:.3f}", value <= limit * base,
+                   f"the limit is {limit:g}")
+
+
+def _as_intended(costs: Costs, repeated: bool) -> Iterator[Result]:
+    for case, subjects in costs.items():
+        wrong = [f"{name}: {cost}" for name, cost in subjects.items()
+                 if cost.pages_on_gpu != (cost.pages if name == GPU else 0) or not cost.faults
+                 or cost.needless_faults or bool(cost.refaults) != repeated]
+        yield verdict(f"{case}: pages stay in place, and only unmapped ones fault", not wrong,
+                      "\n".join(wrong))
+
+
+def _ratios(costs: Costs, quantities: Sequence[str]) -> Iterator[Result]:
+    for case, subjects in costs.items():
+        limits = {(GPU, RAM): GPU_OVER_RAM,
+                  **dict.fromkeys(against_stock(list(subjects)), PATCHED_OVER_STOCK)}
+        for (over, under), limit in limits.items():
+            for quantity in quantities:
+                yield _at_most(f"{case}: {quantity}, {over} over {under}",
+                               getattr(subjects[over], quantity),
+                               getattr(subjects[under], quantity), limit)
+
+
+def _linear(costs: Costs) -> Iterator[Result]:
     limit = LARGE / SMALL * OVER_LINEAR
-    for folios in ("small", "huge"):
-        small, large = costs["gpu", folios, SMALL], costs["gpu", folios, LARGE]
-        case = f"in {folios} folios, 640 MiB / 64 MiB"
-        yield verdict(f"640 MiB in {folios} folios stay on the GPU, with no second fault",
-                      large["pages_on_gpu"] == LARGE >> 12 and not large["second_pass_faults"])
-        yield _at_most(f"instructions {case}", _life(large), _life(small), limit)
-        yield _at_most(f"kernel bytes without rounding {case}", _used_bytes(large),
-                       _used_bytes(small), limit)
+    for folios, small, large in scaling_pairs(costs):
+        case = f"{LARGE} MiB over {SMALL} MiB, {folios}"
+        yield _at_most(f"{case}: life", large.life, small.life, limit)
+        yield _at_most(f"{case}: kernel bytes without rounding", used_bytes(large),
+                       used_bytes(small), limit)
+
+
+def judge(check: str, costs: Costs) -> list[Result]:
+    if check == SCALING:
+        return [*_as_intended(costs, repeated=False), *_linear(costs)]
+    results = [*_as_intended(costs, repeated=True), *_ratios(costs, QUANTITIES)]
+    if check == BUDGET_ROUTE:
+        results.append(_at_most(f"{BUDGET_CASE}: fault and deregistration, {GPU} over the budget",
+                                budgeted(costs), BUDGET, 1))
+    return results
 
 
 def checks(context: Context) -> Iterator[Check]:
-    yield Check("first-fault", lambda: list(_first_fault(context)))
-    yield Check("scaling", lambda: list(_scaling(context)))
+    taken = cache(partial(take, context))
+
+    def run(check: str) -> list[Result]:
+        return judge(check, taken(check))
+
+    for name in (*ROUTES, SCALING):
+        yield Check(name, partial(run, name))
+    # A part of `switch`, whose boots it shares.
+    yield Check("first-fault", lambda: list(_ratios(taken("switch"), ["fault"])))

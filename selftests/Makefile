@@ -13,7 +13,7 @@ SELFTESTS_DIR := ..
 TESTGPU_DIR := ../../../../lib/testgpu
 endif
 
-TEST_GEN_PROGS := alias protect revoke trace unbind fail_nth driver
+TEST_GEN_PROGS := alias protect upgrade stay revoke trace coredump unbind fail_nth driver
 LOCAL_HDRS := $(wildcard *.h) $(TESTGPU_DIR)/testgpu_uapi.h
 EXTRA_CLEAN = $(HELPERS)
 

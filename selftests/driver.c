@@ -250,7 +250,7 @@ TEST_F(p2p, gpu_write_after_fork_copies)
 	struct child child;
 
 	ASSERT_TRUE(fill_on(&rig.full, 0));
-	ASSERT_TRUE(child_start(&child));
+	ASSERT_TRUE(child_start(&child, 0, NR_PAGES));
 	ASSERT_EQ(0, op(TESTGPU_FILL, rig.buffer, BUFFER_SIZE, OTHER_SEED));
 	EXPECT_TRUE(is_placed(0, NR_PAGES, IN_VRAM));
 	EXPECT_TRUE(child_sees_data(&child));

@@ -124,6 +124,12 @@ static bool start_read_only(void)
 	return start_in_vram() && make_read_only(0, nr_pages());
 }
 
+static bool start_outside_window(void)
+{
+	return !gpu_op(&rig.partial, TESTGPU_FILL, rig.buffer, nr_pages() * PAGE, SEED,
+		       rig.folio_flags | TESTGPU_FROM_TOP);
+}
+
 static bool start_on_other_gpu(void)
 {
 	return !op_on_range(&rig.partial, TESTGPU_FILL, SEED);
@@ -163,7 +169,7 @@ static int run_dmabuf(void)
 
 static bool ends_faulted(void)
 {
-	return is_faulted(&rig.full, 0, nr_pages());
+	return is_faulted(&rig.full, 0, nr_pages()) && is_writable(0, nr_pages(), true);
 }
 
 static bool ends_imported_from_ram(void)
@@ -187,10 +193,16 @@ TEST_F(p2p, failing_import_of_aliases)
 		  &(struct scenario){ start_in_vram, run_import, ends_faulted });
 }
 
+TEST_F(p2p, failing_import_that_upgrades)
+{
+	fail_each(_metadata, &self->undo,
+		  &(struct scenario){ start_read_only, run_import, ends_faulted });
+}
+
 TEST_F(p2p, failing_import_that_migrates)
 {
 	fail_each(_metadata, &self->undo,
-		  &(struct scenario){ start_read_only, run_import, ends_imported_from_ram });
+		  &(struct scenario){ start_outside_window, run_import, ends_imported_from_ram });
 }
 
 TEST_F(p2p, failing_gpu_fault_on_holes)

@@ -10,7 +10,8 @@
 #include "testgpu_uapi.h"
 
 #define PAGE		4096UL
-#define HUGE_PAGES	512UL
+#define HUGE_ORDER	9
+#define HUGE_PAGES	(1UL << HUGE_ORDER)
 #define HUGE_SIZE	(HUGE_PAGES * PAGE)
 
 struct gpu {

@@ -17,39 +17,37 @@ TEST_F(p2p, read_fault_on_read_only_entry)
 	EXPECT_TRUE(is_writable(0, NR_PAGES, false));
 }
 
-TEST_F(p2p, write_fault_on_read_only_entry_migrates)
+TEST_F(p2p, shared_page_spares_its_neighbours)
 {
-	ASSERT_TRUE(fill_on(&rig.full, 0));
-	ASSERT_TRUE(make_read_only(0, NR_PAGES));
-	ASSERT_EQ(0, import(0, NR_PAGES, WRITE_FAULT));
-	EXPECT_TRUE(is_ram(0, NR_PAGES));
-	EXPECT_TRUE(is_writable(0, NR_PAGES, true));
-}
+	struct child child;
 
-TEST_F(p2p, read_only_entry_spares_its_neighbours)
-{
 	ASSERT_TRUE(fill_on(&rig.full, 0));
-	ASSERT_TRUE(make_read_only(INNER, 1));
+	ASSERT_TRUE(child_start(&child, INNER, 1));
 	ASSERT_EQ(0, import(0, NR_PAGES, WRITE_FAULT));
 	EXPECT_TRUE(is_faulted(&rig.full, 0, INNER));
-	EXPECT_TRUE(is_ram(INNER, 1));
+	ASSERT_TRUE(is_ram(INNER, 1));
 	EXPECT_TRUE(is_faulted(&rig.full, INNER + 1, AFTER_INNER));
 	EXPECT_TRUE(is_writable(0, NR_PAGES, true));
+
+	write_pattern(page_at(INNER), PAGE, OTHER_SEED);
+	EXPECT_TRUE(child_sees_data(&child));
 }
 
 TEST_F(p2p, speculative_write_accepts_read_only_alias)
 {
 	const size_t last = NR_PAGES - 1;
+	struct child child;
 
 	ASSERT_TRUE(fill_on(&rig.full, 0));
-	ASSERT_TRUE(make_read_only(0, HUGE_PAGES));
+	ASSERT_TRUE(child_start(&child, 0, HUGE_PAGES));
 	ASSERT_EQ(0, madvise(page_at(last), PAGE, MADV_DONTNEED));
 
-	ASSERT_EQ(0, import(0, NR_PAGES, WRITE_FAULT | TESTGPU_IMPORT_ALIAS_RO));
+	ASSERT_EQ(0, import(0, NR_PAGES, SPECULATIVE));
 	EXPECT_TRUE(is_faulted(&rig.full, 0, last));
 	EXPECT_TRUE(is_writable(0, HUGE_PAGES, !rig.full.reachable));
 	EXPECT_TRUE(is_writable(HUGE_PAGES, HUGE_PAGES, true));
 	EXPECT_TRUE(has_kind(last, 1, TESTGPU_PAGE_RAM));
+	EXPECT_TRUE(child_sees_data(&child));
 }
 
 TEST_F(p2p, read_only_mapping)
@@ -57,9 +55,23 @@ TEST_F(p2p, read_only_mapping)
 	ASSERT_TRUE(fill_on(&rig.full, 0));
 	ASSERT_EQ(0, mprotect(rig.buffer, BUFFER_SIZE, PROT_READ));
 	EXPECT_EQ(-EPERM, import(0, NR_PAGES, WRITE_FAULT));
+	EXPECT_TRUE(has_entries(0, NR_PAGES, false));
 	ASSERT_EQ(0, import(0, NR_PAGES, READ_FAULT));
 	EXPECT_TRUE(is_faulted(&rig.full, 0, NR_PAGES));
 	EXPECT_TRUE(is_writable(0, NR_PAGES, false));
+}
+
+TEST_F(p2p, speculative_write_to_read_only_mapping)
+{
+	int ret;
+
+	ASSERT_TRUE(fill_on(&rig.full, 0));
+	ASSERT_EQ(0, mprotect(rig.buffer, BUFFER_SIZE, PROT_READ));
+
+	/* It may be refused, or served for reading. */
+	ret = import(0, NR_PAGES, SPECULATIVE);
+	EXPECT_TRUE(ret == -EPERM || (!ret && is_writable(0, NR_PAGES, false)));
+	EXPECT_TRUE(has_entries(0, NR_PAGES, false));
 }
 
 TEST_F(p2p, inaccessible_mapping)
@@ -71,22 +83,77 @@ TEST_F(p2p, inaccessible_mapping)
 	EXPECT_TRUE(has_kind(0, NR_PAGES, TESTGPU_PAGE_ERROR));
 }
 
-TEST_F(p2p, write_fault_after_fork_copies)
+/* Write to the pages as the importer would, wherever it was told that they are. */
+static void overwrite_imported(void)
+{
+	size_t i;
+
+	for (i = 0; i < NR_PAGES; i++) {
+		bool in_vram = rig.pages[i].kind == TESTGPU_PAGE_ALIAS;
+
+		write_pattern(in_vram ? gpu_bar_page(&rig.full, rig.pages[i].phys) : page_at(i),
+			      PAGE, OTHER_SEED);
+	}
+}
+
+static void expect_write_fault_copies(struct __test_metadata *_metadata)
 {
 	struct child child;
 
-	ASSERT_TRUE(fill_on(&rig.full, 0));
-	ASSERT_TRUE(child_start(&child));
+	ASSERT_TRUE(child_start(&child, 0, NR_PAGES));
 
 	ASSERT_EQ(0, import(0, NR_PAGES, SNAPSHOT));
 	EXPECT_TRUE(is_snapshot(&rig.full, 0, NR_PAGES));
 	EXPECT_TRUE(is_writable(0, NR_PAGES, false));
 
 	ASSERT_EQ(0, import(0, NR_PAGES, WRITE_FAULT));
-	ASSERT_TRUE(is_ram(0, NR_PAGES));
+	EXPECT_TRUE(is_ram(0, NR_PAGES));
 	EXPECT_TRUE(is_writable(0, NR_PAGES, true));
-	write_pattern(rig.buffer, BUFFER_SIZE, OTHER_SEED);
+	overwrite_imported();
 	EXPECT_TRUE(child_sees_data(&child));
+}
+
+TEST_F(p2p, write_fault_after_fork_copies)
+{
+	ASSERT_TRUE(fill_on(&rig.full, 0));
+	expect_write_fault_copies(_metadata);
+}
+
+TEST_F(p2p, write_fault_after_fork_copies_pte_mapped_folio)
+{
+	ASSERT_TRUE(fill_on(&rig.full, 0));
+	ASSERT_TRUE(make_read_only(INNER, 1));
+	expect_write_fault_copies(_metadata);
+}
+
+TEST_F(p2p, write_fault_after_fork_copies_upgraded_pages)
+{
+	ASSERT_TRUE(fill_on(&rig.full, 0));
+	ASSERT_TRUE(make_read_only(0, NR_PAGES));
+	ASSERT_EQ(0, import(0, NR_PAGES, WRITE_FAULT));
+	ASSERT_TRUE(is_faulted(&rig.full, 0, NR_PAGES));
+	ASSERT_TRUE(move_to(&rig.full, 0, NR_PAGES, 0));
+	expect_write_fault_copies(_metadata);
+}
+
+TEST_F(p2p, write_fault_in_child_copies)
+{
+	pid_t child;
+
+	ASSERT_TRUE(fill_on(&rig.full, 0));
+	child = fork();
+	if (!child) {
+		bool copied;
+
+		if (gpu_open(&rig.importer, rig.importer.number) ||
+		    import(0, NR_PAGES, WRITE_FAULT))
+			_exit(1);
+		copied = is_ram(0, NR_PAGES);
+		overwrite_imported();
+		_exit(!copied);
+	}
+	EXPECT_TRUE(child_succeeded(child));
+	EXPECT_TRUE(cpu_sees_data(0, NR_PAGES));
 }
 
 TEST_F(p2p, child_reads_shared_pages_in_place)
@@ -160,14 +227,36 @@ TEST_F(p2p, userfaultfd_sees_writes)
 	int uffd;
 
 	ASSERT_TRUE(fill_on(&rig.full, 0));
-	uffd = tracking_open(&write_tracking);
+	uffd = tracking_start(&write_tracking);
 	if (uffd < 0)
 		SKIP(return, "needs userfaultfd write protection");
-	ASSERT_EQ(0, tracking_protect(uffd, &write_tracking, true));
 
 	ASSERT_EQ(0, import(0, NR_PAGES, SNAPSHOT));
 	EXPECT_TRUE(is_snapshot(&rig.full, 0, NR_PAGES));
 	EXPECT_TRUE(is_writable(0, NR_PAGES, false));
+	expect_import_is_tracked(_metadata, uffd, &write_tracking);
+}
+
+TEST_F(p2p, speculative_write_keeps_userfaultfd_protection)
+{
+	struct tracker tracker;
+	int uffd;
+
+	ASSERT_TRUE(fill_on(&rig.full, 0));
+	uffd = tracking_start(&write_tracking);
+	if (uffd < 0)
+		SKIP(return, "needs userfaultfd write protection");
+
+	/* Without a route the pages migrate, and the write is then a real one. */
+	ASSERT_EQ(0, tracker_start(&tracker, uffd, &write_tracking));
+	ASSERT_EQ(0, import(0, NR_PAGES, SPECULATIVE));
+	EXPECT_EQ(!rig.full.reachable, tracker_stop(&tracker));
+	EXPECT_TRUE(is_faulted(&rig.full, 0, NR_PAGES));
+	if (!rig.full.reachable)
+		return;
+
+	EXPECT_TRUE(is_writable(0, NR_PAGES, false));
+	EXPECT_TRUE(has_entries(0, NR_PAGES, false));
 	expect_import_is_tracked(_metadata, uffd, &write_tracking);
 }
 
@@ -176,10 +265,9 @@ TEST_F(p2p, userfaultfd_sees_reads)
 	int uffd;
 
 	ASSERT_TRUE(fill_on(&rig.full, 0));
-	uffd = tracking_open(&access_tracking);
+	uffd = tracking_start(&access_tracking);
 	if (uffd < 0)
 		SKIP(return, "needs userfaultfd read-write protection");
-	ASSERT_EQ(0, tracking_protect(uffd, &access_tracking, true));
 
 	ASSERT_EQ(0, import(0, NR_PAGES, SNAPSHOT));
 	EXPECT_TRUE(is_left_alone(0, NR_PAGES));

@@ -16,7 +16,8 @@
 
 #define MAX_GPUS	16
 #define PAGE_WORDS	(PAGE / sizeof(__u64))
-#define WAIT_MS		60000
+#define WAIT_US		60000000
+#define POLL_US		100
 
 #define PAGEMAP_PRESENT	_BITULL(63)
 #define PAGEMAP_SWAP	_BITULL(62)
@@ -198,12 +199,12 @@ enum place place_of(const void *addr)
 
 bool wait_for_place(const void *addr, enum place place)
 {
-	int ms;
+	int us;
 
-	for (ms = 0; ms < WAIT_MS; ms++) {
+	for (us = 0; us < WAIT_US; us += POLL_US) {
 		if (place_of(addr) == place)
 			return true;
-		usleep(1000);
+		usleep(POLL_US);
 	}
 	return complain("the page at %p did not move", addr);
 }
@@ -217,22 +218,29 @@ bool child_succeeded(pid_t child)
 	return !status || complain("the child's wait status is %#x", status);
 }
 
-bool child_start(struct child *child)
+/* The child gets no other part of the buffer. */
+bool child_start(struct child *child, size_t first, size_t count)
 {
+	size_t end = first + count;
 	int gate[2];
 	char byte;
 
 	if (pipe(gate))
 		return complain("pipe: %m");
+	if (madvise(rig.buffer, first * PAGE, MADV_DONTFORK) ||
+	    madvise(page_at(end), (NR_PAGES - end) * PAGE, MADV_DONTFORK))
+		return complain("MADV_DONTFORK: %m");
 
 	child->pid = fork();
 	child->gate = gate[1];
 	if (!child->pid) {
 		close(gate[1]);
-		_exit(read(gate[0], &byte, 1) || !cpu_sees_data(0, NR_PAGES));
+		_exit(read(gate[0], &byte, 1) || !cpu_sees_data(first, count));
 	}
 	close(gate[0]);
-	return child->pid > 0 || complain("fork: %m");
+	if (child->pid < 0)
+		return complain("fork: %m");
+	return !madvise(rig.buffer, BUFFER_SIZE, MADV_DOFORK) || complain("MADV_DOFORK: %m");
 }
 
 bool child_sees_data(struct child *child)
@@ -241,7 +249,7 @@ bool child_sees_data(struct child *child)
 	return child_succeeded(child->pid);
 }
 
-static bool has_order(size_t first, size_t count, unsigned int order)
+bool has_order(size_t first, size_t count, unsigned int order)
 {
 	size_t i;
 
@@ -262,7 +270,7 @@ bool fill_on(struct gpu *gpu, __u32 flags)
 		return complain("TESTGPU_IMPORT: %m");
 
 	return is_placed(0, NR_PAGES, IN_VRAM) &&
-	       has_order(0, NR_PAGES, rig.huge ? __builtin_ctz(HUGE_PAGES) : 0);
+	       has_order(0, NR_PAGES, rig.huge ? HUGE_ORDER : 0);
 }
 
 bool move_to(struct gpu *gpu, size_t first, size_t count, __u32 flags)
@@ -343,6 +351,14 @@ bool is_writable(size_t first, size_t count, bool writable)
 			return complain("page %zu is reported as %s", i,
 					writable ? "read-only" : "writable");
 	return true;
+}
+
+/* Are the pages on rig.full, with such entries? This replaces their import's report. */
+bool has_entries(size_t first, size_t count, bool writable)
+{
+	if (import_by(&rig.full, first, count, TESTGPU_IMPORT_AS_OWNER))
+		return complain("TESTGPU_IMPORT: %m");
+	return has_kind(first, count, TESTGPU_PAGE_OWN) && is_writable(first, count, writable);
 }
 
 /* Is each page's data in the BAR of @gpu, at the reported address? */

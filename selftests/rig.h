@@ -27,6 +27,7 @@
 #define SNAPSHOT	0
 #define READ_FAULT	TESTGPU_IMPORT_FAULT
 #define WRITE_FAULT	(TESTGPU_IMPORT_FAULT | TESTGPU_IMPORT_WRITE)
+#define SPECULATIVE	(WRITE_FAULT | TESTGPU_IMPORT_ALIAS_RO)
 
 enum place {
 	NOWHERE,
@@ -45,7 +46,7 @@ struct rig {
 	struct testgpu_import_page pages[NR_PAGES];	/* as last imported */
 };
 
-/* A forked process that shares the buffer until it is asked what it sees. */
+/* A forked process that shares a range until it is asked what it sees there. */
 struct child {
 	pid_t pid;
 	int gate;
@@ -69,7 +70,7 @@ bool has_pattern(const void *data, size_t first, size_t count, __u64 seed);
 enum place place_of(const void *addr);
 bool wait_for_place(const void *addr, enum place place);
 bool child_succeeded(pid_t child);
-bool child_start(struct child *child);
+bool child_start(struct child *child, size_t first, size_t count);
 bool child_sees_data(struct child *child);
 
 bool fill_on(struct gpu *gpu, __u32 flags);
@@ -82,7 +83,9 @@ int query(size_t first, size_t count);
 bool is_placed(size_t first, size_t count, enum place place);
 bool cpu_sees_data(size_t first, size_t count);
 bool has_kind(size_t first, size_t count, enum testgpu_import_kind kind);
+bool has_order(size_t first, size_t count, unsigned int order);
 bool is_writable(size_t first, size_t count, bool writable);
+bool has_entries(size_t first, size_t count, bool writable);
 bool bar_has_data(struct gpu *gpu, size_t first, size_t count);
 bool is_aliased(struct gpu *gpu, size_t first, size_t count);
 bool is_ram(size_t first, size_t count);

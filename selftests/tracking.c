@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -36,8 +38,8 @@ int tracking_protect(int uffd, const struct tracking *tracking, bool protect)
 	return ioctl(uffd, tracking->protect_cmd, &args);
 }
 
-/* Returns the userfaultfd, or -1 if the kernel lacks the feature. */
-int tracking_open(const struct tracking *tracking)
+/* Protect the buffer. Returns the userfaultfd, or -1 if the kernel lacks the feature. */
+int tracking_start(const struct tracking *tracking)
 {
 	struct uffdio_api api = { .api = UFFD_API, .features = tracking->feature };
 	struct uffdio_register registration = {
@@ -49,6 +51,10 @@ int tracking_open(const struct tracking *tracking)
 	if (uffd < 0 || ioctl(uffd, UFFDIO_API, &api) ||
 	    ioctl(uffd, UFFDIO_REGISTER, &registration))
 		return -1;
+	if (tracking_protect(uffd, tracking, true)) {
+		printf("# userfaultfd cannot protect the buffer: %m\n");
+		abort();
+	}
 	return uffd;
 }
 

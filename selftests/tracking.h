@@ -29,7 +29,7 @@ struct tracker {
 	struct uffd_msg fault;
 };
 
-int tracking_open(const struct tracking *tracking);
+int tracking_start(const struct tracking *tracking);
 int tracking_protect(int uffd, const struct tracking *tracking, bool protect);
 int tracker_start(struct tracker *tracker, int uffd, const struct tracking *tracking);
 bool tracker_stop(struct tracker *tracker);

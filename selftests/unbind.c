@@ -45,7 +45,7 @@ TEST_F(p2p, exporter_with_shared_and_partly_unmapped_pages)
 	struct child child;
 
 	ASSERT_TRUE(fill_on(&rig.partial, 0));
-	ASSERT_TRUE(child_start(&child));
+	ASSERT_TRUE(child_start(&child, 0, NR_PAGES));
 	ASSERT_EQ(0, munmap(rig.buffer, INNER * PAGE));
 
 	ASSERT_TRUE(unbind_gpu(&self->undo, &rig.partial));

@@ -116,6 +116,19 @@ bool eventually(const std::function<bool()>& condition, std::chrono::seconds tim
   return true;
 }
 
+buffer allocate_between_gibibytes(std::size_t before, std::size_t after, folio_size folios) {
+  constexpr std::size_t gibibyte = std::size_t{1} << 30;
+  void* base = ::mmap(nullptr, 3 * gibibyte, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (base == MAP_FAILED) throw_errno("reserve address space");
+  const byte_span reserved(static_cast<std::byte*>(base), 3 * gibibyte);
+  const std::size_t boundary = 2 * gibibyte - address_of(reserved) % gibibyte;
+  buffer memory(reserved.subspan(boundary - before, before + after),
+                [base](std::byte*) { ::munmap(base, 3 * gibibyte); });
+  protect(memory.bytes(), PROT_READ | PROT_WRITE);
+  advise(memory.bytes(), folios == folio_size::huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  return memory;
+}
+
 void protect(byte_span pages, int protection) {
   if (::mprotect(pages.data(), pages.size(), protection) != 0) throw_errno("mprotect");
 }

@@ -57,6 +57,10 @@ void fork_and_reap();
 [[nodiscard]] bool eventually(const std::function<bool()>& condition,
                               std::chrono::seconds timeout = std::chrono::seconds(60));
 
+/// Memory with `before` bytes at the end of one GiB of addresses, and `after` at the start of the
+/// next. Nothing else is in either.
+[[nodiscard]] buffer allocate_between_gibibytes(std::size_t before, std::size_t after,
+                                                folio_size folios);
 void protect(byte_span pages, int protection);
 void protect_and_unprotect(byte_span pages);
 void advise(byte_span pages, int advice);

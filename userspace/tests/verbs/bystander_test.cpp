@@ -145,7 +145,8 @@ TEST_P(Scan, OfKhugepagedLeavesGpuPages) {
   {
     const scoped_setting always(knobs + "enabled", "always");
     const scoped_setting no_rest(knobs + "khugepaged/scan_sleep_millisecs", "10");
-    const buffer makes_khugepaged_notice_the_process = allocate_system(huge_page_size);
+    // A process joins khugepaged's list with its first fault on a huge page.
+    touch_with_cpu(allocate_system(huge_page_size).bytes().first(page));
     const auto scans = [&] { return std::stoull(read_file(knobs + "khugepaged/full_scans")); };
     ASSERT_TRUE(
         eventually([&] { return huge_mapped_bytes(memory.bytes().data()) > huge_at_first; }));
@@ -188,19 +189,6 @@ class preempting_thread {
   cpu_set_t allowed_{};
 };
 
-/// No page table covers it at any level, so that it is one hole to the first walk.
-buffer allocate_in_an_empty_gibibyte(std::size_t size, folio_size folios) {
-  constexpr std::size_t gibibyte = std::size_t{1} << 30;
-  void* base = ::mmap(nullptr, 2 * gibibyte, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (base == MAP_FAILED) throw_errno("reserve address space");
-  const byte_span reserved(static_cast<std::byte*>(base), 2 * gibibyte);
-  buffer memory(reserved.subspan(gibibyte - address_of(reserved) % gibibyte, size),
-                [base](std::byte*) { ::munmap(base, 2 * gibibyte); });
-  protect(memory.bytes(), PROT_READ | PROT_WRITE);
-  advise(memory.bytes(), folios == folio_size::huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-  return memory;
-}
-
 class HoleFault : public ShapedTest {
  protected:
   /// Stops the handler of a fault on `hole` once it has filled the first page, and lets the GPU
@@ -225,7 +213,8 @@ TEST_P(HoleFault, LeavesWhatTheGpuTakesMeanwhile) {
   registered_buffer source = pinned_buffer(size);
 
   for (int attempt = 0; attempt < most_attempts; ++attempt) {
-    mirrored_buffer memory(allocate_in_an_empty_gibibyte(size, folios()));
+    // With no page table at any level, it is one hole to the first walk.
+    mirrored_buffer memory(allocate_between_gibibytes(0, size, folios()));
     const memory_region region = register_odp(adapter_->pd, kind(), memory.bytes());
     const byte_span taken = memory.bytes().last(unit());
 

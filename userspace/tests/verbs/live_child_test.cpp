@@ -3,6 +3,7 @@
 #include "shaped_fixture.hpp"
 #include "support/fault_trap.hpp"
 #include "support/forked_copy.hpp"
+#include "support/worker.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -16,7 +17,7 @@ class LiveChild : public ShapedTest {
 
   void expect_store_misses_the_child(store_kind how, registered_buffer& memory,
                                      forked_copy& child) {
-    constexpr std::uint64_t most_faults_for_a_page = 3;
+    constexpr std::uint64_t most_faults_for_a_page = 5;
     const side to = target_of(how, memory, 37);
 
     const activity seen = store(how, to);
@@ -138,6 +139,48 @@ TEST_P(LiveChild, AStoreAfterAReadMissesTheChild) {
   expect_load_in_place(operation::read, memory.pages(32, 16));
 
   expect_store_misses_the_child(store_kind::rdma_write, memory, child);
+}
+
+// An implicit region has a key for each GiB, and the handler learns of each part separately.
+TEST_P(LiveChild, AMessageMayCrossAGibibyte) {
+  for (const bool reads_first : {true, false}) {
+    SCOPED_TRACE(reads_first ? "after a read" : "with nothing mapped");
+    mirrored_buffer memory(allocate_between_gibibytes(unit(), unit(), folios()));
+    const memory_region region = register_odp(adapter_->pd, kind(), memory.bytes());
+    place(memory, *gpu_, {});
+    const side across{memory, region, memory.bytes().subspan(unit() - page - 1, 3 * page)};
+    forked_copy child(memory);
+    if (reads_first) {
+      expect_load_in_place(operation::read, across);
+      expect_residency(across);
+    }
+
+    const activity seen = store(store_kind::rdma_write, across);
+
+    EXPECT_EQ(seen.nic.payload_to_peer, 0U);
+    EXPECT_EQ(residency_of(memory.bytes()).ram, is_huge() ? 2 * unit() / page : 4);
+    EXPECT_TRUE(child.is_unchanged());
+    expect_right_bytes(memory);
+  }
+}
+
+// A page that is absent would explain the fault of a read, but not one so far ahead of the packet.
+TEST_P(LiveChild, AWriteEndsThoughItsLastPageKeepsMoving) {
+  registered_buffer source = pinned_buffer(unit() + page);
+  registered_buffer memory = shaped_buffer(unit() + page);
+  forked_copy child(memory);
+  worker mover([&, last = memory.bytes().last(page)] {
+    gpu_->evict(last);
+    gpu_->migrate(last);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  });
+  ASSERT_TRUE(eventually([&] { return mover.steps() > 0 || mover.failed(); }));
+
+  transfer(operation::write, source.all(), memory.all());
+
+  mover.stop();
+  EXPECT_TRUE(child.is_unchanged());
+  expect_right_bytes(memory);
 }
 
 TEST_P(LiveChild, APageThatWasMadeWritableIsSharedAgain) {

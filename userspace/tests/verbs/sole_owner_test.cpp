@@ -58,6 +58,22 @@ class SoleOwner : public ShapedTest {
     }
     memory.verify_with_cpu(memory.bytes());
   }
+
+  /// Writes to `to`, and releases the trap once that holds the write.
+  void expect_trapped(fault_trap& trap, const side& to) {
+    const nic_counters before = model_.counters();
+    nic_counters seen;
+    post_store(store_kind::rdma_write, to);
+    ASSERT_TRUE(eventually([&] {
+      seen = model_.counters() - before;
+      return trap.holds_a_fault() || seen.payload_to_peer + seen.payload_to_ram == to.bytes.size();
+    }));
+    EXPECT_TRUE(trap.holds_a_fault()) << "the write went past userfaultfd";
+    EXPECT_EQ(seen.payload_to_peer, 0U);
+
+    trap.release();
+    finish_store(store_kind::rdma_write);
+  }
 };
 
 TEST_P(SoleOwner, AfterMprotectAndBack) {
@@ -129,17 +145,17 @@ TEST_P(SoleOwner, UserfaultfdStillSeesTheWrite) {
   // On a page in RAM, any fault of a writable region is a write.
   if (has_route()) expect_load_in_place(operation::read, to);
 
-  const nic_counters before = model_.counters();
-  const auto bytes_written = [&] {
-    const nic_counters seen = model_.counters() - before;
-    return seen.payload_to_peer + seen.payload_to_ram;
-  };
-  post_store(store_kind::rdma_write, to);
-  ASSERT_TRUE(eventually([&] { return trap.holds_a_fault() || bytes_written() > 0; }));
-  EXPECT_EQ(bytes_written(), 0U) << "the write went past userfaultfd";
+  expect_trapped(trap, to);
+  expect_right_bytes(memory);
+}
 
-  trap.release();
-  finish_store(store_kind::rdma_write);
+// The fault that fills the hole goes on over the pages after it, which the walk has not looked at.
+TEST_P(SoleOwner, UserfaultfdStillSeesAWriteThatStartsInAHole) {
+  registered_buffer memory = shaped_buffer();
+  discard(memory.pages(written_page).bytes);
+  fault_trap trap(memory.bytes(), trap_kind::writes);
+
+  expect_trapped(trap, memory.pages(written_page, 3));
   expect_right_bytes(memory);
 }
 

@@ -5,6 +5,7 @@ find_package(Threads REQUIRED)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 add_library(hmm_p2p_test_support STATIC
+  support/address_space.cpp
   support/background_call.cpp
   support/fault_trap.cpp
   support/hmm_test_device.cpp
@@ -39,9 +40,17 @@ add_executable(hmm-p2p-verbs-tests
   verbs/remedy_test.cpp
   verbs/invalidation_test.cpp
   verbs/hugetlb_test.cpp
+  verbs/footprint_test.cpp
+  verbs/trace_test.cpp
+  verbs/large_range_test.cpp
+  verbs/partial_invalidation_test.cpp
+  verbs/slow_migration_test.cpp
+  verbs/fault_allocation_test.cpp
+  verbs/prefetch_allocation_test.cpp
   verbs/disruption_test.cpp
 )
 target_include_directories(hmm-p2p-verbs-tests PRIVATE "${PROJECT_SOURCE_DIR}/nic/registers")
+target_include_directories(hmm-p2p-verbs-tests PRIVATE "${PROJECT_SOURCE_DIR}/../kernel/testgpu")
 target_link_libraries(hmm-p2p-verbs-tests PRIVATE hmm_p2p_test_support GTest::gtest)
 
 find_package(CLI11 REQUIRED)

@@ -16,7 +16,8 @@ ORDER = 105
 INPUTS = (*KSELFTESTS, *VERBS_GUEST)
 STRESS_OPERATIONS = 2_000
 # The tests that take the memory scheme's handler down paths of its own.
-_IN_MEMORY_SCHEME = ("Disruption.*InsideAFault*", "OuterKey.*", "PrefetchWindow.*", "LiveChild.*")
+_IN_MEMORY_SCHEME = ("Disruption.*InsideAFault*", "OuterKey.*", "PrefetchWindow.*", "LiveChild.*",
+                     "DisruptionOfAllocationsIn*")
 
 _FEATURES = {
     "swap": "grep zram /proc/swaps",

@@ -14,11 +14,13 @@ DEFAULT = True
 ORDER = 70
 INPUTS = VERBS_GUEST
 
-_NEED_FAULT_INJECTION = "DisruptionOfAllocations.*"
+_NEED_FAULT_INJECTION = "DisruptionOfAllocations*"
 # Each route, and each fault scheme. Many tests come in four shapes of buffer, of which each of
 # these machines runs one in the first tier, and the other three in the second.
 _FIRST_TIER = {"switch": "2MiB_explicit", "host-bridge+iommu": "4KiB_explicit",
                "no-route": "2MiB_implicit", "switch+memory-scheme": "4KiB_implicit"}
+# These move much memory or wait for the kernel's timers, and run with the other shapes.
+_SLOW = "Large*:SlowMigration.*:ImplicitChild.IsReleased*"
 
 
 def run(context: Context, machine: Machine, *arguments: str) -> list[Result]:
@@ -35,7 +37,7 @@ def checks(context: Context) -> Iterator[Check]:
         if not first or "GTEST_FILTER" in context.environment:
             yield Check(machine.label, tests, bool(first))
             continue
-        later = ":".join(f"*/{shape}" for shape in _FIRST_TIER.values() if shape != first)
+        later = ":".join([_SLOW, *(f"*/{each}" for each in _FIRST_TIER.values() if each != first)])
         yield Check(machine.label, partial(tests, f"--gtest_filter=-{later}"))
         yield Check(f"{machine.label}+other-shapes", partial(tests, f"--gtest_filter={later}"),
                     default=False)

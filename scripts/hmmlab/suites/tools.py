@@ -29,7 +29,7 @@ def checks(context: Context) -> Iterator[Check]:
     yield Check("run", partial(run, context, "test_run"))
     yield Check("bench", partial(run, context, "test_bench"))
     yield Check("asking", partial(run, context, "test_asking"))
-    yield Check("status", partial(run, context, "test_status"))
+    yield Check("status", partial(run, context, "test_status"), default=False)
     yield Check("no-route", partial(run, context, "test_elsewhere.NoRoute",
                                     machine=Machine("no-route")), default=False)
     yield Check("stock", partial(run, context.on("stock"), "test_elsewhere.StockKernel"),

@@ -15,7 +15,7 @@
 
 namespace hmm_p2p::status {
 
-/// By the names that `rdma stat show mr` prints. Pages are of 4 KiB.
+/// By the names that `rdma stat show mr` prints.
 using counters = std::map<std::string, std::uint64_t>;
 
 /// Starts the name of each counter of pages that were migrated; the cause follows.

@@ -84,25 +84,26 @@ json object_of(const judged_region& judged) {
   for (const auto& [cause, pages] : migrated_since({}, facts.counts)) {
     migrated[std::string(describe(cause).name)] = pages;
   }
-  return {{"pid", value_or_null(facts.pid)},
-          {"process", text_or_null(facts.process)},
-          {"nic", facts.nic},
-          {"mrn", facts.number},
-          {"length", facts.odp == "implicit" ? json() : json(facts.length)},
-          {"memory", text_or_null(facts.odp.empty() ? facts.memory : "odp")},
-          {"odp", text_or_null(facts.odp)},
-          {"p2p", text_or_null(facts.p2p)},
-          {"verdict", to_string(judged.result)},
-          {"reason", describe(judged.reasons.front()).name},
-          {"reasons", names_of(judged.reasons)},
-          {"explanation", join(explanations, " ")},
-          {"advice", text_or_null(join(advice, " "))},
-          {"note", text_or_null(judged.note)},
-          {"peer_pages", value_or_null(facts.count("peer_pages"))},
-          {"ram_pages", value_or_null(facts.count("ram_pages"))},
-          {"peer_pages_mapped", value_or_null(facts.count("peer_pages_mapped"))},
-          {"ram_pages_mapped", value_or_null(facts.count("ram_pages_mapped"))},
-          {"migrated", migrated}};
+  return {
+      {"pid", value_or_null(facts.pid)},
+      {"process", text_or_null(facts.process)},
+      {"nic", facts.nic},
+      {"mrn", facts.number},
+      {"length", facts.odp == "implicit" ? json() : json(facts.length)},
+      {"memory", text_or_null(facts.memory.empty() && !facts.odp.empty() ? "odp" : facts.memory)},
+      {"odp", text_or_null(facts.odp)},
+      {"p2p", text_or_null(facts.p2p)},
+      {"verdict", to_string(judged.result)},
+      {"reason", describe(judged.reasons.front()).name},
+      {"reasons", names_of(judged.reasons)},
+      {"explanation", join(explanations, " ")},
+      {"advice", text_or_null(join(advice, " "))},
+      {"note", text_or_null(judged.note)},
+      {"peer_pages", value_or_null(facts.count("peer_pages"))},
+      {"ram_pages", value_or_null(facts.count("ram_pages"))},
+      {"peer_pages_mapped", value_or_null(facts.count("peer_pages_mapped"))},
+      {"ram_pages_mapped", value_or_null(facts.count("ram_pages_mapped"))},
+      {"migrated", migrated}};
 }
 
 }  // namespace
@@ -124,7 +125,7 @@ std::string to_text(const std::vector<judged_region>& regions) {
   std::vector<column> columns(rows.front().size());
   for (const std::size_t of_words : {1, 2, 8, 9}) columns.at(of_words).side = flush::left;
   std::string text = align(rows, columns) +
-                     "\nCounts are 4 KiB pages: mapped in the NIC now, and migrated since "
+                     "\nCounts are pages: mapped in the NIC now, and migrated since "
                      "registration.\n" +
                      notes;
   for (const reason each : reasons) {

@@ -40,11 +40,11 @@ class SideBySide(SwitchedOff):
         self.assertRegex(text, rf"{other.pid} .* ram +not_opted_in\n")
         self.assertIn("--memory as-is", text)
 
-        stock = subprocess.check_output(["rdma", "stat", "show", "mr"], text=True, **ONLOOKER)
+        printed = subprocess.check_output(["rdma", "-j", "stat", "show", "mr"], **ONLOOKER)
+        stock = {entry["mrn"]: entry for entry in json.loads(printed)}
         for job, counts in [(asks, ["peer_pages", "peer_pages_mapped"]),
                             (other, ["ram_pages", "ram_pages_mapped", "migrated_not_enabled"])]:
-            for name in counts:
-                self.assertRegex(stock, rf"mrn {regions[job.pid]['mrn']} .*\b{name} {PAGES}\b")
+            self.expect_fields(stock[regions[job.pid]["mrn"]], **dict.fromkeys(counts, PAGES))
         self.assertEqual(SWITCH.read_text(), "N\n")
         self.assertIn(f"1 of 1 ODP regions opted in, 0 pages migrated to RAM, {PAGES} mapped on a "
                       "GPU and 0 in RAM", asks.finish())

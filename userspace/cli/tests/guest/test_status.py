@@ -42,6 +42,9 @@ class Reasons(JobTest):
         job = self.job("to-gpu", "register ask", "receive", gpu="testgpu2")
         self.assertEqual(job.do("pagemap"), IN_RAM)
         self.expect_status(job, "ram", "no_alias", migrated={"no_alias": PAGES})
+        # Between two faults, with the pages back on the GPU, the verdict stands.
+        self.assertEqual(job.do("to-gpu", "pagemap"), ON_GPU)
+        self.expect_status(job, "ram", "no_alias", ram_pages=0)
 
     def test_outside_the_window(self):
         job = self.job("to-gpu half top", "to-gpu", "register ask", "receive", gpu="testgpu1")

@@ -17,7 +17,7 @@ inline constexpr unsigned access_odp_p2p = 1U << 21;
 /// In `ibv_odp_caps::general_caps`: the device honours `access_odp_p2p`.
 inline constexpr std::uint64_t odp_support_p2p = 1U << 2;
 
-/// Counts are in 4 KiB pages.
+/// Counts are in pages of `page_size()`.
 struct odp_state {
   bool p2p = false;              ///< the region is opted in, by the flag or by the switch
   std::uint64_t peer_pages = 0;  ///< mapped in the NIC now, as is the next

@@ -161,6 +161,7 @@ TEST(History, PagesThatTheGpuKeepsTakingBackAreNotDirect) {
   EXPECT_TRUE(needs_second_sample(last_of({between_faults(8)})));
   EXPECT_FALSE(needs_second_sample(last_of({odp({{"peer_pages", 8}})})));
   EXPECT_EQ(said({between_faults(8), between_faults(16)}), "partly no_alias");
+  EXPECT_EQ(said({between_faults(8), between_faults(16), between_faults(16)}), "direct on_peer");
   EXPECT_EQ(said({odp({{"ram_pages_mapped", 8}, {"migrated_no_route", 8}})}), "ram no_route");
 }
 

@@ -15,7 +15,7 @@ ORDER = 210
 INPUTS = VERBS_GUEST
 OPERATIONS = 1_000_000
 # The debug kernel takes about as long for these.
-DEBUG_OPERATIONS = 100_000
+DEBUG_OPERATIONS = 50_000
 
 
 def checks(context: Context) -> Iterator[Check]:

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A core dump holds the pages that were in VRAM. */
 #include <fcntl.h>
-#include <link.h>
+#include <linux/elf.h>
 #include <sys/resource.h>
 
 #define NEEDS_ALIASES false
@@ -29,8 +29,8 @@ static bool read_at(int fd, void *data, size_t size, off_t offset)
 /* Read the dead process's buffer into this one's. */
 static bool load_buffer(int core)
 {
-	ElfW(Ehdr) header;
-	ElfW(Phdr) segment;
+	struct elf64_phdr segment;
+	struct elf64_hdr header;
 	int i;
 
 	if (!read_at(core, &header, sizeof(header), 0))

@@ -192,17 +192,22 @@ TEST_P(LiveChild, APageThatWasMadeWritableIsSharedAgain) {
   expect_store_misses_the_child(store_kind::rdma_write, memory, child);
 }
 
+// The child maps a huge folio by small entries only if the parent did so at the fork.
 TEST_P(LiveChild, NeitherMprotectNorASiblingsExitUnsharesAPage) {
-  registered_buffer memory = shaped_buffer();
-  forked_copy child(memory);
-  protect_and_unprotect(memory.pages(30, 16).bytes);
-  fork_and_reap();
-  const side to = target_of(store_kind::rdma_write, memory, 37);
+  for (const bool splits_first : {false, true}) {
+    SCOPED_TRACE(splits_first ? "split before the fork" : "split after the fork");
+    registered_buffer memory = shaped_buffer();
+    if (splits_first) protect_and_unprotect(memory.pages(30, 16).bytes);
+    forked_copy child(memory);
+    protect_and_unprotect(memory.pages(30, 16).bytes);
+    fork_and_reap();
+    const side to = target_of(store_kind::rdma_write, memory, 37);
 
-  EXPECT_EQ(store(store_kind::rdma_write, to).nic.payload_to_peer, 0U);
+    EXPECT_EQ(store(store_kind::rdma_write, to).nic.payload_to_peer, 0U);
 
-  EXPECT_TRUE(child.is_unchanged());
-  expect_right_bytes(memory);
+    EXPECT_TRUE(child.is_unchanged());
+    expect_right_bytes(memory);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, LiveChild, each_buffer_shape, buffer_shape_name);

@@ -11,7 +11,7 @@
 
 #define PAGE		4096UL
 #define HUGE_ORDER	9
-#define HUGE_PAGES	(1UL << HUGE_ORDER)
+#define HUGE_PAGES	512UL
 #define HUGE_SIZE	(HUGE_PAGES * PAGE)
 
 struct gpu {

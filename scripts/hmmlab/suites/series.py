@@ -88,12 +88,15 @@ def _testgpu_at_each_commit(lab: Lab, target: Target) -> list[Result]:
     """It sees the series only through include/, so other commits cannot break it."""
     base, series = kernel_base(lab).path, fitted(lab).needed
     driver = _series(lab, portable=True).patches[len(series.patches)]
+    # Its hunk for MAINTAINERS fits only late in the series.
+    whole = replace(series, patches=[*series.patches, driver]).applied_to(base)
+    added = {path: whole[path] for path in driver.paths if path != "MAINTAINERS"}
     results = []
     for count, patch in enumerate([None, *series.patches]):
         if patch and not any(path.startswith("include/") for path in patch.paths):
             continue
         report(name := f"after {patch.name}" if patch else "before the series")
-        changes = replace(series, patches=[*series.patches[:count], driver]).applied_to(base)
+        changes = {**replace(series, patches=series.patches[:count]).applied_to(base), **added}
         sources = [path for path in changes if path.startswith(DRIVER) and path.endswith(".c")]
         compiled = Compiler(lab, target).new_warnings(changes, sources)
         results.append(verdict(name, bool(compiled.sources) and not compiled.diagnostics,

@@ -11,8 +11,8 @@ set(CPACK_PACKAGE_CONTACT "The hmm-p2p project" CACHE STRING "The package's main
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "RDMA straight into GPU memory, through on-demand paging")
 set(CPACK_PACKAGE_DESCRIPTION [[
 Tools that check, measure and use direct DMA between an mlx5 NIC and GPU memory,
-their C++ library, and a software ConnectX for QEMU. The kernel patches that the
-direct path needs are not part of this package.]])
+their C++ library, and a software ConnectX and MI210 for QEMU. The kernel patches
+that the direct path needs are not part of this package.]])
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

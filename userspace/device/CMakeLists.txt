@@ -11,6 +11,8 @@ add_library(pci-model STATIC
   fabric.cpp
   function.cpp
   log.cpp
+  session.cpp
+  stats_file.cpp
   unix_socket.cpp
   vfio_user_server.cpp)
 target_include_directories(pci-model PUBLIC "${PROJECT_SOURCE_DIR}")

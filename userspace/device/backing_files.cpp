@@ -10,14 +10,19 @@
 #include "device/unique_fd.hpp"
 
 namespace pci_model {
+namespace {
+
+BackingFiles::Identity identify_peer(const std::string& path) {
+  struct stat status = {};
+  if (::stat(path.c_str(), &status) != 0) throw_errno("peer " + path);
+  if (!S_ISREG(status.st_mode)) throw std::runtime_error("peer " + path + ": not a regular file");
+  return {status.st_dev, status.st_ino};
+}
+
+}  // namespace
 
 BackingFiles::BackingFiles(const std::vector<std::string>& peer_paths) {
-  for (const std::string& path : peer_paths) {
-    struct stat status = {};
-    if (::stat(path.c_str(), &status) != 0) throw_errno("peer " + path);
-    if (!S_ISREG(status.st_mode)) throw std::runtime_error("peer " + path + ": not a regular file");
-    peers_.push_back({status.st_dev, status.st_ino});
-  }
+  for (const std::string& path : peer_paths) peers_.push_back(identify_peer(path));
 }
 
 BackingFiles::~BackingFiles() {
@@ -40,6 +45,14 @@ const BackingFiles::File* BackingFiles::find_or_map(int fd) {
   const bool peer = std::ranges::find(peers_, identity) != peers_.end();
   files_.push_back({identity, {static_cast<u8*>(memory), size}, writable, peer});
   return &files_.back();
+}
+
+const BackingFiles::File& BackingFiles::open_peer(const std::string& path) {
+  peers_.push_back(identify_peer(path));
+  const UniqueFd fd(::open(path.c_str(), O_RDWR | O_CLOEXEC));
+  const File* file = fd ? find_or_map(fd.get()) : nullptr;
+  if (file == nullptr) throw_errno("cannot map the peer " + path);
+  return *file;
 }
 
 }  // namespace pci_model

@@ -35,6 +35,8 @@ class BackingFiles {
 
   // Null if the file cannot be mapped.
   [[nodiscard]] const File* find_or_map(int fd);
+  // A peer's file that QEMU will not pass.
+  [[nodiscard]] const File& open_peer(const std::string& path);
 
  private:
   std::vector<Identity> peers_;

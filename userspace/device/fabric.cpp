@@ -4,8 +4,10 @@
 #include <endian.h>
 
 #include <atomic>
+#include <bit>
 #include <cinttypes>
 #include <cstring>
+#include <stdexcept>
 
 #include "device/log.hpp"
 
@@ -29,12 +31,26 @@ void copy_in_order(u8* to, const u8* from, std::size_t size) {
 Fabric::Fabric(PeerRoute route, const std::vector<std::string>& peer_paths)
     : peer_route_(route), files_(peer_paths) {}
 
+void Fabric::add_vfio_peer(const std::string& path) {
+  const BackingFiles::File& file = files_.open_peer(path);
+  if (!std::has_single_bit(file.memory.size()) || find_vfio_peer(file.memory.size()) != nullptr) {
+    throw std::runtime_error("peer " + path +
+                             ": its size must be a power of two that no other vfio peer has");
+  }
+  vfio_peers_.push_back(&file);
+}
+
+const BackingFiles::File* Fabric::find_vfio_peer(u64 size) const {
+  const auto found =
+      std::ranges::find(vfio_peers_, size, [](const auto* file) { return file->memory.size(); });
+  return found != vfio_peers_.end() ? *found : nullptr;
+}
+
 bool Fabric::map(u64 address, u64 size, int fd, u64 file_offset, bool writable) {
   if (size == 0 || address + size < address) return false;
   unmap(address, size);
-  if (fd < 0) return true;
-
-  const BackingFiles::File* file = files_.find_or_map(fd);
+  const BackingFiles::File* file = fd < 0 ? find_vfio_peer(size) : files_.find_or_map(fd);
+  if (fd < 0 && (file == nullptr || translating() || address % size != 0)) return true;
   if (file == nullptr || file_offset > file->memory.size() ||
       size > file->memory.size() - file_offset) {
     return false;

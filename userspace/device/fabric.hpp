@@ -50,7 +50,11 @@ class Fabric {
  public:
   Fabric(PeerRoute route, const std::vector<std::string>& peer_paths);
 
-  // Replaces whatever the range held. With no file (fd < 0), DMA to it is stray.
+  // QEMU maps the BAR of another vfio-user device without its file. Such a BAR is known by its
+  // size, and so only while no IOMMU translates.
+  void add_vfio_peer(const std::string& path);
+
+  // Replaces whatever the range held. With no file (fd < 0), DMA to any other range is stray.
   [[nodiscard]] bool map(u64 address, u64 size, int fd, u64 file_offset, bool writable);
   void unmap(u64 address, u64 size);
   void unmap_all() { maps_.clear(); }
@@ -89,6 +93,7 @@ class Fabric {
   };
 
   [[nodiscard]] bool translating() const;
+  [[nodiscard]] const BackingFiles::File* find_vfio_peer(u64 size) const;
   void learn_bar(const BackingFiles::File& file, u64 address);
   [[nodiscard]] Extent route(u64 address, u64 size, Direction direction) const;
   [[nodiscard]] Extent route_to_peer(Extent extent, Direction direction) const;
@@ -100,6 +105,7 @@ class Fabric {
   BackingFiles files_;
   std::map<u64, Map> maps_;
   std::vector<Bar> bars_;
+  std::vector<const BackingFiles::File*> vfio_peers_;
   PeerFaults injected_;
 };
 

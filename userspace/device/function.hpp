@@ -20,6 +20,8 @@ class Function {
 
   // Regions are numbered as VFIO does, the BARs first. One that does not exist has size 0.
   [[nodiscard]] u64 region_size(u32 region) const;
+  // The file that is a BAR's memory, which QEMU then maps into the guest. Negative for none.
+  [[nodiscard]] virtual int region_file(u32 /*region*/) const { return -1; }
   // The caller keeps an access inside its region. `to` comes zeroed.
   void read(u32 region, u64 offset, Bytes to);
   void write(u32 region, u64 offset, ConstBytes from);

@@ -98,6 +98,22 @@ bool is_valid(const RegionAccess& access, const Function& function) {
 
 bool means_hangup(int error) { return error == ECONNRESET || error == EPIPE; }
 
+// As send(), with a descriptor unless that is negative.
+ssize_t send_with_file(int socket, ConstBytes bytes, int file) {
+  iovec data{const_cast<u8*>(bytes.data()), bytes.size()};
+  alignas(cmsghdr) std::array<u8, CMSG_SPACE(sizeof(file))> control{};
+  msghdr message{};
+  message.msg_iov = &data;
+  message.msg_iovlen = 1;
+  if (file >= 0) {
+    copy_bytes(control, bytes_of(cmsghdr{CMSG_LEN(sizeof(file)), SOL_SOCKET, SCM_RIGHTS}));
+    copy_bytes(tail(control, CMSG_LEN(0)), bytes_of(file));
+    message.msg_control = control.data();
+    message.msg_controllen = control.size();
+  }
+  return ::sendmsg(socket, &message, MSG_NOSIGNAL);
+}
+
 }  // namespace
 
 VfioUserServer::VfioUserServer(UniqueFd socket, Function& function)
@@ -154,6 +170,7 @@ bool VfioUserServer::serve() {
 
 bool VfioUserServer::answer(const Header& header, ConstBytes body, std::span<UniqueFd> fds) {
   reply_.resize(sizeof(Header));
+  reply_file_ = -1;
   const int error = dispatch(header.command, body, fds);
   if ((header.flags & kNoReply) != 0) return true;
 
@@ -162,7 +179,7 @@ bool VfioUserServer::answer(const Header& header, ConstBytes body, std::span<Uni
                      error != 0 ? kReply | kError : kReply, static_cast<u32>(error)};
   copy_bytes(reply_, bytes_of(reply));
   for (ConstBytes rest = reply_; !rest.empty();) {
-    const ssize_t sent = ::send(fd(), rest.data(), rest.size(), MSG_NOSIGNAL);
+    const ssize_t sent = send_with_file(fd(), rest, std::exchange(reply_file_, -1));
     if (sent < 0 && means_hangup(errno)) return false;
     if (sent < 0) throw_errno("cannot write to the vfio-user client");
     rest = rest.subspan(sent);
@@ -245,6 +262,8 @@ int VfioUserServer::describe_region(ConstBytes body) {
   info.index = query->index;
   info.size = function_.region_size(query->index);
   if (info.size != 0) info.flags = VFIO_REGION_INFO_FLAG_READ | VFIO_REGION_INFO_FLAG_WRITE;
+  reply_file_ = function_.region_file(query->index);
+  if (reply_file_ >= 0) info.flags |= VFIO_REGION_INFO_FLAG_MMAP;
   append(bytes_of(info));
   return 0;
 }

@@ -47,6 +47,7 @@ class VfioUserServer {
   std::vector<UniqueFd> fds_;
   std::size_t fds_end_ = 0;  // fds_ belong to the message that holds the byte before this offset
   std::vector<u8> reply_;
+  int reply_file_ = -1;  // goes with reply_, and stays the function's
 };
 
 }  // namespace pci_model

@@ -47,7 +47,7 @@ target_link_libraries(mlx5-model-core PUBLIC pci-model)
 target_include_directories(mlx5-model-core PUBLIC .)
 target_include_directories(mlx5-model-core SYSTEM PUBLIC "${MLX5_IFC_DIRECTORY}")
 
-add_executable(mlx5-model app/link_socket.cpp app/main.cpp app/options.cpp app/stats_file.cpp)
+add_executable(mlx5-model app/link_socket.cpp app/main.cpp app/options.cpp)
 target_link_libraries(mlx5-model PRIVATE mlx5-model-core CLI11::CLI11)
 # Parsing runs once, and CLI11 takes several times as long to compile when optimized.
 set_source_files_properties(app/options.cpp PROPERTIES

@@ -14,6 +14,7 @@ enum class FaultScheme { transport, memory };
 // What kind of card this is, and where it is plugged in.
 struct Settings {
   std::vector<std::string> peers;
+  std::vector<std::string> vfio_peers;
   PeerRoute peer_route = PeerRoute::through_switch;
   FaultScheme fault_scheme = FaultScheme::transport;
   u16 lid = 1;

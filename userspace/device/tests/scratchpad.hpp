@@ -4,6 +4,7 @@
 #include <map>
 
 #include "device/function.hpp"
+#include "device/tests/memory_file.hpp"
 
 namespace pci_model::test {
 
@@ -15,11 +16,14 @@ class Scratchpad : public Function {
 
   Scratchpad() : Function(describe(), PeerRoute::through_switch, {}) {}
 
+  [[nodiscard]] int region_file(u32 region) const override { return region == 2 ? file.fd() : -1; }
   void reset() override { stored_.clear(); }
   void set_time(Time now) override { now_ = now; }
   void run() override {}
   [[nodiscard]] Time next_run() const override { return kNever; }
   [[nodiscard]] Time now() const { return now_; }
+
+  MemoryFile file{2 << 20};  // what it offers for BAR 2
 
  private:
   static Description describe() {

@@ -16,6 +16,7 @@ namespace {
 using Words = std::vector<u32>;
 
 constexpr u32 kDmaMap = 2;
+constexpr u32 kGetRegionInfo = 5;
 constexpr u32 kSetIrqs = 8;
 constexpr u32 kRegionRead = 9;
 constexpr u32 kRegionWrite = 10;
@@ -87,6 +88,27 @@ TEST_F(VfioUser, AccessesAndResetsReachTheModel) {
   send(message(kDeviceReset, {}, kNoReply));
   send(message(kRegionRead, {8, 0, 5, 4}));
   EXPECT_EQ(replies().back(), 0);
+}
+
+TEST_F(VfioUser, OnlyAMappableBarComesWithItsFile) {
+  function.file.bytes()[0] = 7;
+  for (const u32 bar : {2, 5}) {
+    send(message(kGetRegionInfo, {32, 0, bar, 0, 0, 0, 0, 0}));
+    ASSERT_TRUE(server->serve());
+    std::array<u32, 12> reply{};
+    iovec room{reply.data(), sizeof(reply)};
+    alignas(cmsghdr) std::array<u8, CMSG_SPACE(sizeof(int))> control{};
+    msghdr header{nullptr, 0, &room, 1, control.data(), control.size(), 0};
+    ASSERT_EQ(::recvmsg(client.get(), &header, 0), sizeof(reply));
+    EXPECT_EQ((reply[5] & VFIO_REGION_INFO_FLAG_MMAP) != 0, bar == 2);
+    ASSERT_EQ(header.msg_controllen != 0, bar == 2);
+    if (bar != 2) continue;
+    int number = -1;
+    std::memcpy(&number, CMSG_DATA(CMSG_FIRSTHDR(&header)), sizeof(number));
+    u8 first = 0;
+    EXPECT_EQ(::pread(UniqueFd(number).get(), &first, 1, 0), 1);
+    EXPECT_EQ(first, 7);
+  }
 }
 
 TEST_F(VfioUser, OnlyDescribedVectorsCanBeConnected) {

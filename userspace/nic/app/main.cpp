@@ -4,13 +4,20 @@
 #include <exception>
 
 #include "app/link_socket.hpp"
-#include "app/stats_file.hpp"
 #include "card/card.hpp"
-#include "device/event_loop.hpp"
 #include "device/log.hpp"
+#include "device/session.hpp"
 
 namespace mlx5_model {
 namespace {
+
+NamedCounters name_counters(const Card& card) {
+  NamedCounters named;
+  for (unsigned i = 0; i < kCounterNames.size(); ++i) {
+    named.emplace_back(kCounterNames[i], card.counters()[static_cast<Counter>(i)]);
+  }
+  return named;
+}
 
 void serve(const Options& options) {
   set_log_name("mlx5-model");
@@ -19,19 +26,7 @@ void serve(const Options& options) {
   EventLoop loop(card);
   LinkSocket link(card.hca().port, options);
   loop.watch(link);
-  loop.listen(options.socket);
-  std::optional<StatsFile> stats;
-  if (!options.stats.empty()) stats.emplace(options.stats);
-
-  std::printf("listening on %s\n", options.socket.c_str());
-  std::fflush(stdout);
-  try {
-    loop.run();
-  } catch (...) {
-    if (stats) stats->write(card.counters());
-    throw;
-  }
-  if (stats) stats->write(card.counters());
+  serve_session(loop, options.socket, options.stats, [&] { return name_counters(card); });
 }
 
 }  // namespace

@@ -24,6 +24,9 @@ std::variant<Options, int> parse_options(int argc, char** argv) {
       ->required();
   app.add_option("--peer", options.settings.peers, "The file behind a peer's BAR (repeatable)")
       ->type_name("FILE");
+  app.add_option("--vfio-peer", options.settings.vfio_peers,
+                 "The file behind the BAR of another vfio-user device (repeatable)")
+      ->type_name("FILE");
   app.add_option("--peer-route", route, "How PCIe routes to the peers")
       ->check(CLI::IsMember({"switch", "host-bridge", "none"}))
       ->capture_default_str();

@@ -37,7 +37,9 @@ Card::Card(const Settings& settings)
       ethernet_(wants_ethernet(settings) ? std::make_unique<EthernetPort>(hca_, settings.capture)
                                          : nullptr),
       device_bar_(hca_, ethernet_.get()),
-      register_page_(hca_) {}
+      register_page_(hca_) {
+  for (const std::string& path : settings.vfio_peers) fabric().add_vfio_peer(path);
+}
 
 void Card::read_bar(u32 bar, u64 offset, Bytes to) {
   if (bar == kDeviceBar) device_bar_.read(offset, to);

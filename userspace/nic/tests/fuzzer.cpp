@@ -8,16 +8,12 @@
 #include <sanitizer/asan_interface.h>
 #include <sys/socket.h>
 
-#include <charconv>
-#include <cinttypes>
-#include <cstdio>
 #include <deque>
 #include <map>
 #include <random>
-#include <string_view>
 
 #include "commands/command.hpp"
-#include "device/log.hpp"
+#include "device/tests/fuzzing.hpp"
 #include "hca/ifc.hpp"
 #include "tests/ethernet_driver.hpp"
 #include "tests/fault_event.hpp"
@@ -31,18 +27,7 @@ constexpr u64 kGuardSize = 64 << 10;
 constexpr u32 kRegionPages = 8;
 constexpr u32 kLinkedLid = 2;
 
-u64 current_seed = 0;
-
-void name_the_seed() {
-  std::fprintf(stderr, "to repeat: mlx5-model-fuzzer 1 %" PRIu64 "\n", current_seed);
-}
-
-void check(bool condition, const char* broken_promise) {
-  if (condition) return;
-  std::fprintf(stderr, "%s\n", broken_promise);
-  name_the_seed();
-  std::exit(EXIT_FAILURE);
-}
+using pci_model::test::check;
 
 class Random {
  public:
@@ -393,43 +378,18 @@ void Round::play() {
   }
 }
 
-std::optional<u64> parse_number(std::string_view text) {
-  u64 number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
-void fuzz(u64 rounds, u64 first_seed) {
-  constexpr u64 kRoundsPerReport = 100;
-  set_log_level(LogLevel::silent);
-  __sanitizer_set_death_callback(name_the_seed);
-  std::map<Counter, u64> totals;
-  for (u64 done = 1; done <= rounds; ++done) {
-    Round round(current_seed = first_seed + done - 1);
-    round.play();
-    for (const Counter counter : {Counter::work_requests, Counter::error_completions,
-                                  Counter::page_faults, Counter::rejected_commands}) {
-      totals[counter] += round.counters()[counter];
-    }
-    if (done % kRoundsPerReport != 0 && done != rounds) continue;
-    std::printf("%" PRIu64 " rounds: %" PRIu64 " requests done, %" PRIu64 " failed, %" PRIu64
-                " page faults, %" PRIu64 " commands rejected\n",
-                done, totals[Counter::work_requests], totals[Counter::error_completions],
-                totals[Counter::page_faults], totals[Counter::rejected_commands]);
-    std::fflush(stdout);
-  }
+NamedCounters play_round(u64 seed) {
+  Round round(seed);
+  round.play();
+  return {{"requests done", round.counters()[Counter::work_requests]},
+          {"requests failed", round.counters()[Counter::error_completions]},
+          {"page faults", round.counters()[Counter::page_faults]},
+          {"commands rejected", round.counters()[Counter::rejected_commands]}};
 }
 
 }  // namespace
 }  // namespace mlx5_model::test
 
 int main(int argc, char** argv) {
-  using mlx5_model::test::parse_number;
-  const auto rounds = argc == 2 || argc == 3 ? parse_number(argv[1]) : std::nullopt;
-  const auto first_seed = parse_number(argc == 3 ? argv[2] : "1");
-  if (!rounds || !first_seed) {
-    std::fputs("usage: mlx5-model-fuzzer ROUNDS [FIRST-SEED]\n", stderr);
-    return 2;
-  }
-  mlx5_model::test::fuzz(*rounds, *first_seed);
+  return pci_model::test::run_fuzzer("mlx5-model-fuzzer", argc, argv, mlx5_model::test::play_round);
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "app/stats_file.hpp"
+#include "device/stats_file.hpp"
 
 #include <fcntl.h>
 
-namespace mlx5_model {
+namespace pci_model {
 namespace {
 
 constexpr unsigned kFormatVersion = 1;
@@ -16,12 +16,12 @@ StatsFile::StatsFile(std::string path)
   if (!file_) throw_errno("cannot write " + path_);
 }
 
-void StatsFile::write(const Counters& counters) const {
+void StatsFile::write(const NamedCounters& counters) const {
   std::string json = "{\n  \"version\": " + std::to_string(kFormatVersion) + ",\n  \"counters\": {";
-  for (unsigned i = 0; i < kCounterNames.size(); ++i) {
+  for (unsigned i = 0; i < counters.size(); ++i) {
     json += i == 0 ? "\n    \"" : ",\n    \"";
-    json += kCounterNames[i];
-    json += "\": " + std::to_string(counters[static_cast<Counter>(i)]);
+    json += counters[i].first;
+    json += "\": " + std::to_string(counters[i].second);
   }
   json += "\n  }\n}\n";
   if (::write(file_.get(), json.data(), json.size()) != std::ssize(json)) {
@@ -29,4 +29,4 @@ void StatsFile::write(const Counters& counters) const {
   }
 }
 
-}  // namespace mlx5_model
+}  // namespace pci_model

@@ -6,12 +6,14 @@ add_library(hmm_p2p STATIC
   src/address_handle.cpp
   src/buffer.cpp
   src/completion_queue.cpp
+  src/copy_engine_gpu.cpp
   src/device.cpp
   src/endpoint.cpp
   src/error.cpp
   src/file_descriptor.cpp
   src/gpu.cpp
   src/gpu_registry.cpp
+  src/memory_map.cpp
   src/memory_region.cpp
   src/nic_model.cpp
   src/odp_p2p_switch.cpp
@@ -23,6 +25,7 @@ add_library(hmm_p2p STATIC
   src/receive_buffer.cpp
   src/residency.cpp
   src/shared_receive_queue.cpp
+  src/system_files.cpp
 )
 add_library(hmm_p2p::hmm_p2p ALIAS hmm_p2p)
 set_target_properties(hmm_p2p PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
@@ -39,3 +42,9 @@ target_link_libraries(hmm_p2p PUBLIC PkgConfig::VERBS)
 # One folder for each GPU back end.
 add_subdirectory(testgpu)
 add_subdirectory(cuda)
+add_subdirectory(kfd)
+add_subdirectory(xe)
+
+if(HMM_P2P_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -27,10 +27,11 @@ struct options {
   std::string touch = "once";
   std::string gpu;
   std::string report;
+  std::string saved_regions;
   bool odp_p2p = false;
 };
 
-std::string create_report(const std::string& path) {
+std::string create_output(const std::string& path) {
   const file_descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
   if (file.get() < 0) throw_errno("write to " + path);
   return std::filesystem::absolute(path);
@@ -44,6 +45,7 @@ void refuse_idle_options(const CLI::App& app, const options& given) {
   };
   refuse("--gpu-touch", "as-is");
   refuse("--gpu", "as-is");
+  refuse("--save-regions", "as-is");
   refuse("--odp-p2p", "dmabuf");
 }
 
@@ -57,7 +59,8 @@ void refuse_idle_options(const CLI::App& app, const options& given) {
     device->require(chosen.dmabuf ? gpu_capability::dmabuf_export : gpu_capability::system_memory);
     chosen.gpu = device->info().name;
   }
-  if (!given.report.empty()) chosen.report_path = create_report(given.report);
+  if (!given.report.empty()) chosen.report_path = create_output(given.report);
+  if (!given.saved_regions.empty()) chosen.save_path = create_output(given.saved_regions);
   for (const auto& [name, value] : chosen.to_environment()) {
     ::setenv(name.c_str(), value.c_str(), 1);
   }
@@ -86,6 +89,9 @@ void define(CLI::App& app) {
   app.add_option("--gpu", given->gpu, "Name or PCI address (default: the first GPU)");
   app.add_option("--report", given->report,
                  "Append the counts to FILE as a line of JSON, and print none")
+      ->type_name("FILE");
+  app.add_option("--save-regions", given->saved_regions,
+                 "At its end, have the GPU read each region's whole pages, and append them to FILE")
       ->type_name("FILE");
   app.footer("The program and its arguments come last: hmm-p2p run [OPTIONS] -- PROGRAM...");
   app.callback([&app, given] {

@@ -17,6 +17,7 @@ constexpr const char* touch_variable = "HMM_P2P_RUN_GPU_TOUCH";
 constexpr const char* gpu_variable = "HMM_P2P_RUN_GPU";
 constexpr const char* report_variable = "HMM_P2P_RUN_REPORT";
 constexpr const char* odp_p2p_variable = "HMM_P2P_RUN_ODP_P2P";
+constexpr const char* save_variable = "HMM_P2P_RUN_SAVE_REGIONS";
 
 std::string variable(const char* name, const char* fallback = "") {
   const char* value = std::getenv(name);
@@ -43,7 +44,8 @@ settings settings::from_environment() {
           .gpu = variable(gpu_variable),
           .report_path = variable(report_variable),
           .as_is = variable(memory_variable) == "as-is",
-          .odp_p2p = variable(odp_p2p_variable) == "1"};
+          .odp_p2p = variable(odp_p2p_variable) == "1",
+          .save_path = variable(save_variable)};
 }
 
 environment settings::to_environment() const {
@@ -58,6 +60,7 @@ environment settings::to_environment() const {
       {gpu_variable, gpu},
       {report_variable, report_path},
       {odp_p2p_variable, odp_p2p ? "1" : "0"},
+      {save_variable, save_path},
   };
 }
 

@@ -22,6 +22,7 @@ struct settings {
   std::string report_path{};  ///< empty for a summary on standard error
   bool as_is = false;         ///< open no GPU, and move nothing
   bool odp_p2p = false;       ///< add `access_odp_p2p` to each ODP registration
+  std::string save_path{};    ///< where the GPU's view of each region goes, if anywhere
 };
 
 }  // namespace hmm_p2p::run

@@ -14,6 +14,10 @@ std::string missing_driver() {
   return ::access("/dev/kfd", F_OK) == 0 ? "" : "there is no /dev/kfd; is amdgpu loaded?";
 }
 
+std::function<void()> remember_selection() {
+  return [previous = selected_device()] { std::ignore = hipSetDevice(previous); };
+}
+
 bool exports_dmabuf(int /*ordinal*/) {
   bool supported = false;
   return hsa_system_get_info(HSA_AMD_SYSTEM_INFO_DMABUF_SUPPORTED, &supported) ==

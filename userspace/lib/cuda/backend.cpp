@@ -10,7 +10,6 @@
 #include <cstdio>
 #include <cstring>
 #include <mutex>
-#include <tuple>
 
 namespace hmm_p2p {
 namespace cuda {
@@ -67,13 +66,7 @@ class runtime_gpu final : public gpu {
       throw_errno("allocate " + std::to_string(size) + " bytes on " + info().name, ENOMEM);
     }
     const device_scope selected(ordinal_);
-    if (kind == memory_kind::managed) {
-      void* start = nullptr;
-      cuda::check(GPU_API(MallocManaged)(&start, size, GPU_API(MemAttachGlobal)),
-                  "allocate managed memory");
-      return {{static_cast<std::byte*>(start), size},
-              [](std::byte* owned) { std::ignore = GPU_API(Free)(owned); }};
-    }
+    if (kind == memory_kind::managed) return allocate_managed(size);
     // Smaller allocations share a GPU page, and so would their dma-bufs.
     const auto vram = std::make_shared<buffer>(
         allocate_vram((size + huge_page_size - 1) / huge_page_size * huge_page_size));
@@ -186,10 +179,7 @@ gpu_info describe(int ordinal) {
   info.model = properties.name;
   info.pci_address = address.data();
   info.vram_size = properties.totalGlobalMem;
-  if (properties.pageableMemoryAccess != 0) info.capabilities.insert(gpu_capability::system_memory);
-  if (properties.managedMemory != 0 && properties.concurrentManagedAccess != 0) {
-    info.capabilities.insert(gpu_capability::managed_memory);
-  }
+  info.capabilities = capabilities_of(properties);
   if (vendor::exports_dmabuf(ordinal)) info.capabilities.insert(gpu_capability::dmabuf_export);
   return info;
 }

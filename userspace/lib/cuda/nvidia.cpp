@@ -5,16 +5,23 @@
 
 #include <cuda.h>
 
+#include <tuple>
+
 namespace hmm_p2p::cuda::vendor {
 namespace {
 
 /// Linking to libcuda would keep the program from starting where there is no driver.
 template <typename Function>
 Function* driver_function(const char* name) {
-  constexpr unsigned interface_version = 12000;
   void* function = nullptr;
-  check(cudaGetDriverEntryPointByVersion(name, &function, interface_version, cudaEnableDefault),
-        "look a function up in the NVIDIA driver");
+#if CUDART_VERSION >= 12050
+  constexpr unsigned interface_version = 12000;
+  const status result =
+      cudaGetDriverEntryPointByVersion(name, &function, interface_version, cudaEnableDefault);
+#else
+  const status result = cudaGetDriverEntryPoint(name, &function, cudaEnableDefault);
+#endif
+  check(result, "look a function up in the NVIDIA driver");
   if (function == nullptr) throw error(ENOTSUP, std::string("the NVIDIA driver lacks ") + name);
   return reinterpret_cast<Function*>(function);
 }
@@ -34,12 +41,38 @@ int attribute(cudaDeviceAttr which, int ordinal) {
   return value;
 }
 
+bool has_primary_context(int ordinal) {
+  static const auto get_device = DRIVER_FUNCTION(cuDeviceGet);
+  static const auto get_state = DRIVER_FUNCTION(cuDevicePrimaryCtxGetState);
+  CUdevice device = 0;
+  unsigned flags = 0;
+  int active = 0;
+  check_driver(get_device(&device, ordinal), "query the GPU");
+  check_driver(get_state(device, &flags, &active), "query the GPU");
+  return active != 0;
+}
+
 }  // namespace
 
 std::string missing_driver() {
   int version = 0;
   check(cudaDriverGetVersion(&version), "query the NVIDIA driver");
   return version == 0 ? "no NVIDIA driver is installed" : "";
+}
+
+// cudaSetDevice() creates the device's primary context, which takes VRAM, and makes that current in
+// place of any context of the application's own. So it cannot undo itself.
+std::function<void()> remember_selection() {
+  static const auto get_current = DRIVER_FUNCTION(cuCtxGetCurrent);
+  static const auto set_current = DRIVER_FUNCTION(cuCtxSetCurrent);
+  const int ordinal = selected_device();
+  CUcontext current = nullptr;
+  check_driver(get_current(&current), "ask which GPU is selected");
+  const bool can_select_again = current == nullptr && has_primary_context(ordinal);
+  return [ordinal, can_select_again, current] {
+    if (can_select_again) std::ignore = cudaSetDevice(ordinal);
+    std::ignore = set_current(current);
+  };
 }
 
 bool exports_dmabuf(int ordinal) {
@@ -78,6 +111,8 @@ status prefetch(byte_span bytes, std::optional<int> ordinal, stream queue) {
 #endif
 }
 
+// NVIDIA documents these for mappings that its GPUDirect RDMA calls make, such as a dma-buf's. We
+// assume that they hold for an alias too.
 std::function<void()> remote_write_flusher(int ordinal) {
   if (attribute(cudaDevAttrGPUDirectRDMAWritesOrdering, ordinal) >=
       cudaGPUDirectRDMAWritesOrderingOwner) {

@@ -31,21 +31,26 @@ void check(status result, const char* action);
 /// The runtime's number for a GPU of this back end.
 [[nodiscard]] int ordinal_of(const gpu_info& surveyed);
 
+[[nodiscard]] int selected_device();
+
+/// All but `dmabuf_export`, which the properties do not tell.
+[[nodiscard]] std::set<gpu_capability> capabilities_of(const device_properties& properties);
+
 /// Selects a device for this thread, and gives the application its own choice back afterwards.
 class device_scope {
  public:
   explicit device_scope(int ordinal);
   device_scope(const device_scope&) = delete;
   device_scope& operator=(const device_scope&) = delete;
-  ~device_scope();
+  ~device_scope() { restore_(); }
 
  private:
-  int ordinal_;
-  int previous_ = 0;
+  std::function<void()> restore_;
 };
 
-/// Both are for the selected device. The GPU reaches pinned RAM at the same address as the CPU.
+/// All are for the selected device. The GPU reaches pinned RAM at the same address as the CPU.
 [[nodiscard]] buffer allocate_pinned(std::size_t size);
 [[nodiscard]] buffer allocate_vram(std::size_t size);
+[[nodiscard]] buffer allocate_managed(std::size_t size);
 
 }  // namespace hmm_p2p::cuda

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What the two runtimes do in different ways: nvidia.cpp and amd.cpp. The device is selected.
+// What the two runtimes do in different ways: nvidia.cpp and amd.cpp.
 #pragma once
 
 #include "runtime.hpp"
@@ -9,7 +9,13 @@ namespace hmm_p2p::cuda::vendor {
 /// Empty if the kernel driver is there.
 [[nodiscard]] std::string missing_driver();
 
+/// Returns what undoes a later selection of a device by this thread. It does not throw.
+[[nodiscard]] std::function<void()> remember_selection();
+
 [[nodiscard]] bool exports_dmabuf(int ordinal);
+
+// For the rest, the device is selected.
+
 [[nodiscard]] file_descriptor export_dmabuf(byte_span vram);
 
 enum class origin { system, managed, pinned };

@@ -12,7 +12,16 @@ struct gpu_backend {
 };
 
 extern const gpu_backend testgpu_backend;
+extern const gpu_backend kfd_backend;
+extern const gpu_backend xe_backend;
 /// CUDA or HIP, whichever the library was built for.
 extern const gpu_backend cuda_backend;
+
+/// In the order in which their GPUs are listed.
+[[nodiscard]] std::span<const gpu_backend* const> built_backends() noexcept;
+
+/// open_gpu(), which surveys no back end after the one that has the GPU.
+[[nodiscard]] std::unique_ptr<gpu> open_among(std::span<const gpu_backend* const> candidates,
+                                              const std::string& name);
 
 }  // namespace hmm_p2p

@@ -17,6 +17,23 @@ bool was_denied(const std::string& problem) {
   return contains(problem, "Permission denied") || contains(problem, "Operation not permitted");
 }
 
+std::string advise_on_hmm(const std::string& backend) {
+  if (backend == "kfd") return "use a kernel with CONFIG_HSA_AMD_SVM";
+  if (backend == "hip") {
+    return "set HSA_XNACK=1, on a kernel with CONFIG_HSA_AMD_SVM; or use an hmm-p2p that was built "
+           "without HIP, which needs no XNACK";
+  }
+  return "use NVIDIA's open kernel modules, with HMM left on in nvidia-uvm, on a kernel with "
+         "CONFIG_DEVICE_PRIVATE. A GPU that uses the CPU's page tables, as in Grace Hopper, has no "
+         "HMM and needs no alias";
+}
+
+std::string advise_on_missing_alias(const gpu_facts& gpu) {
+  if (gpu.window_size == 0) return "give the GPU a BAR window onto its VRAM";
+  if (gpu.backend == "kfd") return "boot with amdgpu.svm_p2p=1";
+  return "use a driver that was built against the series";
+}
+
 finding check_backend(const machine& facts, const gpu_facts& gpu) {
   if (gpu.backend.empty()) {
     const std::string reasons = join(facts.backend_problems, "; ");
@@ -26,7 +43,7 @@ finding check_backend(const machine& facts, const gpu_facts& gpu) {
     }
     return {"memory", status::unknown,
             "no back end of this hmm-p2p drives it" + (reasons.empty() ? "" : " (" + reasons + ")"),
-            "load its driver, and use an hmm-p2p that was built with CUDA or HIP"};
+            "load its driver; for an NVIDIA GPU, use an hmm-p2p that was built with CUDA"};
   }
   std::vector<std::string> has;
   std::vector<std::string> lacks;
@@ -37,17 +54,13 @@ finding check_backend(const machine& facts, const gpu_facts& gpu) {
                            (lacks.empty() ? "" : "; lacks " + join(lacks, ", "));
   if (gpu.hmm == true) return {"memory", status::ok, text};
   return {"memory", status::warning, text + ". Without HMM, malloc memory never gets to this GPU",
-          gpu.backend == "hip" ? "set HSA_XNACK=1, on a kernel with CONFIG_HSA_AMD_SVM"
-                               : "use NVIDIA's open kernel modules, with HMM left on in "
-                                 "nvidia-uvm, on a kernel with CONFIG_DEVICE_PRIVATE"};
+          advise_on_hmm(gpu.backend)};
 }
 
 finding check_alias(const machine& facts, const gpu_facts& gpu) {
   if (gpu.alias == true) return {"alias", status::ok, "its driver declares an alias"};
   if (gpu.alias == false) {
-    return {"alias", status::blocker, "its driver declares no alias",
-            gpu.window_size == 0 ? "give the GPU a BAR window onto its VRAM"
-                                 : "use a driver that was built against the series"};
+    return {"alias", status::blocker, "its driver declares no alias", advise_on_missing_alias(gpu)};
   }
   const pci_function* function = function_of(facts, gpu);
   const bool is_nvidia = facts.origin == source::topo_matrix || gpu.backend == "cuda" ||
@@ -57,7 +70,8 @@ finding check_alias(const machine& facts, const gpu_facts& gpu) {
             "nvidia-uvm is not known to declare an alias; without one, CUDA memory migrates",
             "use pinned VRAM as a dma-buf until the driver declares an alias"};
   }
-  if (gpu.backend == "hip" || (function != nullptr && function->driver == "amdgpu")) {
+  if (gpu.backend == "hip" || gpu.backend == "kfd" ||
+      (function != nullptr && function->driver == "amdgpu")) {
     return {"alias", status::unknown, "amdgpu declares an alias only with amdgpu.svm_p2p=1",
             "boot with amdgpu.svm_p2p=1; if that is set, the hmm:hmm_alias_refused trace event "
             "has the kernel's reason"};

@@ -89,9 +89,18 @@ class prober {
     if (!failure.empty()) throw error(EIO, "the NIC fails from RAM to RAM: " + failure);
   }
 
+  /// HIP's managed memory is the same to the kernel as `malloc` memory, and needs no XNACK. CUDA's
+  /// is a special mapping, which gets no alias.
+  [[nodiscard]] memory_kind migrating_kind() const {
+    const gpu_info& info = gpu_->info();
+    const bool needs_managed = info.backend == "hip" && !info.has(gpu_capability::system_memory) &&
+                               info.has(gpu_capability::managed_memory);
+    return needs_managed ? memory_kind::managed : memory_kind::system;
+  }
+
   buffer place_on_gpu(probe_memory memory, const patterned_ram& content) {
     const bool is_odp = memory == probe_memory::odp;
-    buffer placed = gpu_->allocate(probe_size, is_odp ? memory_kind::system : memory_kind::dmabuf);
+    buffer placed = gpu_->allocate(probe_size, is_odp ? migrating_kind() : memory_kind::dmabuf);
     gpu_->fill(placed.bytes(), content.seed);
     if (is_odp) gpu_->migrate(placed.bytes());
     if (gpu_->checksum(placed.bytes()) != checksum(content.memory.bytes())) {
@@ -122,7 +131,9 @@ class prober {
     }
     // The GPU's check would fetch migrated pages back, so they are counted first.
     const std::size_t migrated = is_odp ? pages_off_gpu(on_gpu) : 0;
-    const std::string pages = std::to_string(probe_size / page_size()) + " pages";
+    const bool is_managed = is_odp && migrating_kind() == memory_kind::managed;
+    const std::string pages =
+        std::to_string(probe_size / page_size()) + (is_managed ? " managed pages" : " pages");
     const std::string whereabouts =
         migrated == 0 ? "all " + pages + " stayed on the GPU"
                       : std::to_string(migrated) + " of " + pages + " moved to RAM";

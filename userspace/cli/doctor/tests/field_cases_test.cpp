@@ -128,6 +128,15 @@ TEST(Verdict, AnAmdGpuThatMigratesIsToldOfItsSwitch) {
   EXPECT_HAS(first_pair(facts).fix, "amdgpu.svm_p2p=1");
 }
 
+TEST(Verdict, TheKfdBackEndGetsAdviceForAmdgpu) {
+  machine facts = healthy_machine();
+  facts.gpus[0].backend = "kfd";
+  facts.gpus[0].alias = false;
+  EXPECT_HAS(first_pair(facts).fix, "amdgpu.svm_p2p=1");
+  facts.gpus[0].hmm = false;
+  EXPECT_HAS(evidence_on(facts, "memory"), "-> use a kernel with CONFIG_HSA_AMD_SVM");
+}
+
 TEST(Route, FollowsTheKernelsRule) {
   constexpr std::uint16_t haswell_host_bridge = 0x2f00;
   EXPECT_HAS(evidence_on(healthy_machine(), "route"), "by bus address");

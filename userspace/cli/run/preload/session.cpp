@@ -19,10 +19,9 @@ constexpr touch_rate rate_until_connected{10};
 
 constexpr unsigned paging_flags = IBV_ACCESS_ON_DEMAND | IBV_ACCESS_HUGETLB;
 
-void append_line(const std::string& path, std::string line) {
-  line += '\n';
+void append(const std::string& path, const_byte_span bytes) {
   const file_descriptor file(path, O_WRONLY | O_APPEND);
-  if (::write(file.get(), line.data(), line.size()) != std::ssize(line)) {
+  if (::write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) {
     throw_errno("write to " + path);
   }
 }
@@ -87,7 +86,7 @@ buffer session::forget(const ibv_mr* region) {
   auto entry = regions_.extract(region);
   if (entry.empty()) return {};
   toucher_.reset();
-  meter_->retire(entry.mapped().pages, settings_.dmabuf);
+  retire(entry.mapped().pages);
   restart_toucher();
   return std::move(entry.mapped().vram);
 }
@@ -134,11 +133,29 @@ void session::restart_toucher() {
   toucher_.emplace(*gpu_, std::move(ranges), rate, meter_->passes());
 }
 
+// The counts come first, since not every GPU can read without migrating.
+void session::retire(const_byte_span pages) {
+  meter_->retire(pages, settings_.dmabuf);
+  if (settings_.save_path.empty()) return;
+  try {
+    gpu_->flush_remote_writes();
+    std::vector<std::byte> piece;
+    for (std::size_t at = 0; at < pages.size(); at += piece.size()) {
+      piece.resize(std::min(huge_page_size, pages.size() - at));
+      read(piece, pages.subspan(at, piece.size()));
+      append(settings_.save_path, piece);
+    }
+  } catch (const error& problem) {
+    warn(std::string("a region is not saved: ") + problem.what());
+  }
+}
+
 void session::publish(const std::string& text, const std::string& json) const {
   if (settings_.report_path.empty()) {
     warn(text);
   } else {
-    append_line(settings_.report_path, json);
+    const std::string line = json + '\n';
+    append(settings_.report_path, std::as_bytes(std::span(line)));
   }
 }
 
@@ -160,7 +177,7 @@ void session::finish() noexcept {
           "whole page (perftest needs --odp)");
     }
     if (!meter_ || std::exchange(reported_, true)) return;
-    for (const auto& [region, entry] : regions_) meter_->retire(entry.pages, settings_.dmabuf);
+    for (const auto& [region, entry] : regions_) retire(entry.pages);
     const char* hint = moved_without_opting_in_ ? "; --odp-p2p asks for the direct path" : "";
     publish(meter_->report().to_text() + hint, meter_->report().to_json());
   } catch (const std::exception& problem) {

@@ -56,6 +56,7 @@ class session {
 
   void open();
   void restart_toucher();
+  void retire(const_byte_span pages);
   void finish() noexcept;
   void publish(const std::string& text, const std::string& json) const;
 

@@ -48,3 +48,5 @@ if "fork" in sys.argv:
 verb("ibv_dereg_mr", region)
 print(places())
 assert memory[:] == contents
+if "contents" in sys.argv:
+    print(contents.hex())

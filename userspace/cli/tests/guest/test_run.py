@@ -20,6 +20,13 @@ class Regions(ToolTest):
         self.assertEqual(done.stdout.split()[1], "-GGGG-")
         self.assertEqual(done.stderr.count("pages migrated to RAM"), 1)
 
+    def test_a_saved_region_has_its_whole_pages_and_stays_on_the_gpu(self):
+        saved = self.enterContext(tempfile.NamedTemporaryFile())
+        done = self.succeed("run", "--save-regions", saved.name, "--", *REGISTER, "contents")
+        _, places, contents = done.stdout.split()
+        self.assertEqual(places, "-GGGG-")
+        self.assertEqual(saved.read(), bytes.fromhex(contents)[4096:-4096])
+
     def test_a_pinned_region_is_left_alone_with_a_hint(self):
         done = self.succeed("run", "--", *REGISTER, "pinned")
         self.assertEqual(done.stdout.split(), ["------", "------"])
@@ -72,4 +79,5 @@ class CommandLine(ToolTest):
         self.refuse("often", "run", "--gpu-touch", "often", "--", "true")
         self.refuse("testgpu9", "run", "--gpu", "testgpu9", "--", "true")
         self.refuse("/absent/report", "run", "--report", "/absent/report", "--", "true")
+        self.refuse("/absent/bytes", "run", "--save-regions", "/absent/bytes", "--", "true")
         self.assertEqual(self.refuse("absent", "run", "--", "absent").returncode, 127)

@@ -70,6 +70,14 @@ TEST(Survey, ListsAGpuOrSaysWhyNot) {
               std::ranges::any_of(found.problems, ours));
 }
 
+TEST(Survey, AGpuOnTheCpusPageTablesHasNoHmm) {
+  cuda::device_properties properties{};
+  properties.pageableMemoryAccess = 1;
+  EXPECT_EQ(cuda::capabilities_of(properties), std::set{gpu_capability::system_memory});
+  properties.pageableMemoryAccessUsesHostPageTables = 1;
+  EXPECT_TRUE(cuda::capabilities_of(properties).empty());
+}
+
 class Gpu : public testing::Test {
  protected:
   void SetUp() override { gpu_ = open_gpu(std::string(cuda::backend_name) + "0"); }

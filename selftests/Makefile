@@ -8,6 +8,8 @@ endif
 SELFTESTS_DIR := $(KDIR)/tools/testing/selftests
 TESTGPU_DIR := ../kernel/testgpu
 OUTPUT ?= $(CURDIR)
+# For the drm flavour of testgpu alone
+TEST_GEN_PROGS_EXTENDED := drm
 else
 SELFTESTS_DIR := ..
 TESTGPU_DIR := ../../../../lib/testgpu
@@ -23,7 +25,7 @@ CFLAGS += -D__SANE_USERSPACE_TYPES__ -Wall -O1 -g -pthread -I$(TESTGPU_DIR) $(KH
 
 HELPERS := $(addprefix $(OUTPUT)/,gpu.o rig.o settings.o tracking.o)
 
-$(TEST_GEN_PROGS): $(HELPERS)
+$(TEST_GEN_PROGS) $(TEST_GEN_PROGS_EXTENDED): $(HELPERS)
 
 $(HELPERS): $(OUTPUT)/%.o: %.c $(LOCAL_HDRS)
 	$(call msg,CC,,$@)

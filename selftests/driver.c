@@ -8,6 +8,7 @@
 #include "fixture.h"
 
 #define POISON_PARAMETER	"/sys/module/testgpu/parameters/poison"
+#define RUDE_PARAMETER		"/sys/module/testgpu/parameters/rude"
 #define POISON_BYTE		0x6b
 #define RACE_ROUNDS		20
 #define NOBODY			65534
@@ -161,6 +162,37 @@ TEST_F(p2p, touch_migrates_only_missing_pages)
 	EXPECT_EQ(NR_PAGES + 1, gpu_counters(&rig.full).to_vram);
 	EXPECT_TRUE(was_not_invalidated(0, INNER));
 	EXPECT_TRUE(was_not_invalidated(INNER + 1, AFTER_INNER));
+}
+
+TEST_F(p2p, rude_prefetch_invalidates_resident_pages)
+{
+	ASSERT_TRUE(setting_change(&self->undo, RUDE_PARAMETER, "N"));
+	ASSERT_TRUE(fill_on(&rig.full, 0));
+	ASSERT_TRUE(move_to(&rig.full, 0, NR_PAGES, 0));
+	EXPECT_TRUE(was_not_invalidated(0, NR_PAGES));
+
+	ASSERT_TRUE(file_write(RUDE_PARAMETER, "Y"));
+	ASSERT_TRUE(move_to(&rig.full, 0, HUGE_PAGES, 0));
+	EXPECT_TRUE(was_not_invalidated(HUGE_PAGES, HUGE_PAGES));
+	EXPECT_TRUE(has_kind(0, HUGE_PAGES, TESTGPU_PAGE_ABSENT));
+	EXPECT_TRUE(has_entries(0, NR_PAGES, true));
+	EXPECT_TRUE(has_order(0, NR_PAGES, rig.huge ? HUGE_ORDER : 0));
+	EXPECT_EQ(NR_PAGES, gpu_counters(&rig.full).to_vram);
+	EXPECT_TRUE(cpu_sees_data(0, NR_PAGES));
+}
+
+TEST_F(p2p, rude_cpu_fault_takes_the_block)
+{
+	ASSERT_TRUE(setting_change(&self->undo, RUDE_PARAMETER, "Y"));
+	ASSERT_TRUE(fill_on(&rig.full, 0));
+	/* This ends the VMA, and leaves a huge folio mapped by small entries. */
+	ASSERT_EQ(0, mprotect(page_at(NR_PAGES - 1), PAGE, PROT_READ));
+
+	EXPECT_TRUE(cpu_sees_data(HUGE_PAGES + INNER, 1));
+	EXPECT_TRUE(is_placed(0, HUGE_PAGES, IN_VRAM));
+	EXPECT_TRUE(is_placed(HUGE_PAGES, HUGE_PAGES - 1, IN_RAM));
+	EXPECT_TRUE(is_placed(NR_PAGES - 1, 1, IN_VRAM));
+	EXPECT_TRUE(cpu_sees_data(0, NR_PAGES));
 }
 
 TEST_F(p2p, access_starts_inside_folio)

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "gpu.h"
-#include "settings.h"
 
 #define PCI_DEVICES "/sys/bus/pci/devices"
 
@@ -47,6 +46,13 @@ void gpu_close(struct gpu *gpu)
 	close(gpu->fd);
 	gpu->view = NULL;
 	gpu->fd = -1;
+}
+
+/* The undo log binds the device again. */
+bool gpu_unbind(const struct gpu *gpu, struct undo_log *undo)
+{
+	undo_log_add(undo, DRIVER "/bind", gpu->info.pci_name);
+	return file_write(DRIVER "/unbind", gpu->info.pci_name);
 }
 
 int gpu_ioctl(const struct gpu *gpu, unsigned long cmd, void *arg)

@@ -7,8 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "settings.h"
 #include "testgpu_uapi.h"
 
+#define DRIVER		"/sys/bus/pci/drivers/testgpu"
 #define PAGE		4096UL
 #define HUGE_ORDER	9
 #define HUGE_PAGES	512UL
@@ -29,6 +31,7 @@ struct gpu {
 
 int gpu_open(struct gpu *gpu, int number);
 void gpu_close(struct gpu *gpu);
+bool gpu_unbind(const struct gpu *gpu, struct undo_log *undo);
 int gpu_ioctl(const struct gpu *gpu, unsigned long cmd, void *arg);
 int gpu_op(struct gpu *gpu, unsigned long cmd, const void *addr, size_t length,
 	   __u64 arg, __u32 flags);

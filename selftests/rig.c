@@ -189,12 +189,17 @@ static enum place place_in(__u64 entry)
 	return IN_VRAM;
 }
 
-enum place place_of(const void *addr)
+__u64 pagemap_entry(const void *addr)
 {
 	__u64 entry;
 
 	read_pagemap(addr, 1, &entry);
-	return place_in(entry);
+	return entry;
+}
+
+enum place place_of(const void *addr)
+{
+	return place_in(pagemap_entry(addr));
 }
 
 bool wait_for_place(const void *addr, enum place place)

@@ -67,6 +67,7 @@ void renew_buffer(void);
 
 void write_pattern(void *data, size_t length, __u64 seed);
 bool has_pattern(const void *data, size_t first, size_t count, __u64 seed);
+__u64 pagemap_entry(const void *addr);
 enum place place_of(const void *addr);
 bool wait_for_place(const void *addr, enum place place);
 bool child_succeeded(pid_t child);

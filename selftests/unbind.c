@@ -5,16 +5,8 @@
 
 #include "fixture.h"
 
-#define DRIVER		"/sys/bus/pci/drivers/testgpu"
 #define WINDOW_PERCENT	"/sys/module/testgpu/parameters/window_percent"
 #define RACE_ROUNDS	3
-
-/* The undo log binds the device again. */
-static bool unbind_gpu(struct undo_log *undo, const struct gpu *gpu)
-{
-	undo_log_add(undo, DRIVER "/bind", gpu->info.pci_name);
-	return file_write(DRIVER "/unbind", gpu->info.pci_name);
-}
 
 static bool bind_exporter(struct gpu *gpu)
 {
@@ -29,7 +21,7 @@ TEST_F(p2p, exporter_with_imported_pages)
 	ASSERT_EQ(0, import(0, NR_PAGES, SNAPSHOT));
 	ASSERT_TRUE(is_snapshot(&rig.partial, 0, NR_PAGES));
 
-	ASSERT_TRUE(unbind_gpu(&self->undo, &rig.partial));
+	ASSERT_TRUE(gpu_unbind(&rig.partial, &self->undo));
 	ASSERT_EQ(0, query(0, NR_PAGES));
 	EXPECT_TRUE(has_kind(0, NR_PAGES, TESTGPU_PAGE_ABSENT));
 	EXPECT_TRUE(is_placed(0, NR_PAGES, IN_RAM));
@@ -48,7 +40,7 @@ TEST_F(p2p, exporter_with_shared_and_partly_unmapped_pages)
 	ASSERT_TRUE(child_start(&child, 0, NR_PAGES));
 	ASSERT_EQ(0, munmap(rig.buffer, INNER * PAGE));
 
-	ASSERT_TRUE(unbind_gpu(&self->undo, &rig.partial));
+	ASSERT_TRUE(gpu_unbind(&rig.partial, &self->undo));
 	EXPECT_TRUE(child_sees_data(&child));
 	EXPECT_TRUE(cpu_sees_data(INNER, NR_PAGES - INNER));
 }
@@ -59,7 +51,7 @@ TEST_F(p2p, importer_with_mappings)
 	ASSERT_EQ(0, import(0, NR_PAGES, WRITE_FAULT));
 	ASSERT_TRUE(is_faulted(&rig.full, 0, NR_PAGES));
 
-	ASSERT_TRUE(unbind_gpu(&self->undo, &rig.importer));
+	ASSERT_TRUE(gpu_unbind(&rig.importer, &self->undo));
 	EXPECT_EQ(-ENODEV, query(0, NR_PAGES));
 	EXPECT_TRUE(cpu_sees_data(0, NR_PAGES));
 }
@@ -74,7 +66,7 @@ TEST_F(p2p, dmabuf_is_revoked)
 	ASSERT_EQ(0, pipe(sink));
 	ASSERT_EQ(1, write(sink[1], data, 1));
 
-	ASSERT_TRUE(unbind_gpu(&self->undo, &rig.partial));
+	ASSERT_TRUE(gpu_unbind(&rig.partial, &self->undo));
 	ASSERT_EQ(-1, write(sink[1], data, 1));
 	EXPECT_EQ(EFAULT, errno);
 
@@ -162,7 +154,7 @@ TEST_F(p2p, exporter_under_imports_and_touches)
 		ASSERT_TRUE(racer_start(&faults, step_fault, rig.importer.number));
 		ASSERT_TRUE(racer_start(&touches, step_touch, rig.partial.number));
 
-		ASSERT_TRUE(unbind_gpu(&self->undo, &rig.partial));
+		ASSERT_TRUE(gpu_unbind(&rig.partial, &self->undo));
 		error = racer_stop(&touches);
 		EXPECT_TRUE(!error || error == -ENODEV);
 		EXPECT_EQ(0, racer_stop(&faults));
@@ -196,7 +188,7 @@ TEST_F(p2p, window_ends_inside_folio)
 	struct gpu *gpu = &rig.partial;
 	size_t inside;
 
-	ASSERT_TRUE(unbind_gpu(&self->undo, gpu));
+	ASSERT_TRUE(gpu_unbind(gpu, &self->undo));
 	ASSERT_TRUE(set_window_percent(&self->undo, gpu->number, 51));
 	undo_log_add(&self->undo, DRIVER "/unbind", gpu->info.pci_name);
 	ASSERT_TRUE(bind_exporter(gpu));
@@ -216,7 +208,7 @@ TEST_F(p2p, window_ends_inside_folio)
 
 TEST_F(p2p, window_above_100_percent_is_refused)
 {
-	ASSERT_TRUE(unbind_gpu(&self->undo, &rig.partial));
+	ASSERT_TRUE(gpu_unbind(&rig.partial, &self->undo));
 	ASSERT_TRUE(set_window_percent(&self->undo, rig.partial.number, 101));
 	EXPECT_FALSE(file_write(DRIVER "/bind", rig.partial.info.pci_name));
 }

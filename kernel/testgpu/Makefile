@@ -5,7 +5,7 @@ CONFIG_TESTGPU := m
 endif
 
 obj-$(CONFIG_TESTGPU) += testgpu.o
-testgpu-y := access.o core.o device.o dmabuf.o file.o import.o migrate.o \
+testgpu-y := access.o bar.o core.o device.o dmabuf.o file.o import.o migrate.o \
 	     mirror.o pagemap.o vram.o
 
 # For compat.h. The preprocessor cannot test for a function, an enumerator or a
@@ -13,8 +13,15 @@ testgpu-y := access.o core.o device.o dmabuf.o file.o import.o migrate.o \
 testgpu-have = $(shell grep -qs '$(3)' $(srctree)/include/linux/$(2) && echo -DTESTGPU_HAVE_$(1))
 
 ccflags-y := $(call testgpu-have,SET_ALIAS,pci-p2pdma.h,^[a-z].* pci_p2pdma_set_alias\>) \
+	     $(call testgpu-have,CLEAR_ALIAS,pci-p2pdma.h,^[a-z].* pci_p2pdma_clear_alias\>) \
 	     $(call testgpu-have,PFN_ALIAS,hmm.h,\<HMM_PFN_ALIAS =) \
 	     $(call testgpu-have,DMA_DEV,hmm.h,\*dma_dev;) \
 	     $(call testgpu-have,REQ_ALIAS_RO,hmm.h,\<HMM_PFN_REQ_ALIAS_RO =) \
 	     $(call testgpu-have,REQ_NO_MIGRATE,hmm.h,\<HMM_PFN_REQ_NO_MIGRATE =) \
 	     $(call testgpu-have,ALIAS_TO_PHYS,hmm.h,\<hmm_pgmap_offset\>)
+
+ifeq ($(TESTGPU_FLAVOUR),drm)
+include $(src)/drm/Makefile
+else ifneq ($(TESTGPU_FLAVOUR),)
+$(error TESTGPU_FLAVOUR must be drm or empty)
+endif

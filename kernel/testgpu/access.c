@@ -235,6 +235,7 @@ int testgpu_access_ioctl(struct testgpu_context *ctx, unsigned int cmd,
 	switch (cmd) {
 	case TESTGPU_MIGRATE:
 		access.policy.fill_delay_ms = op->arg;
+		access.prefetch = !(op->flags & TESTGPU_IN_PLACE);
 		access.visit = visit_nothing;
 		ret = access_all(ctx, &access);
 		op->result = access.vram_pages;

@@ -17,6 +17,13 @@ static inline void pci_p2pdma_set_alias(struct pci_dev *pdev, int bar, u64 offse
 }
 #endif
 
+#ifndef TESTGPU_HAVE_CLEAR_ALIAS
+static inline int pci_p2pdma_clear_alias(struct dev_pagemap *pgmap)
+{
+	return -EOPNOTSUPP;
+}
+#endif
+
 #ifndef TESTGPU_HAVE_PFN_ALIAS
 #define HMM_PFN_ALIAS		0
 #endif

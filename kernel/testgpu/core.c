@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the ioctls share: a GPU's lifetime, its counters, and two checks. */
+/* What the ioctls share: a GPU's lifetime, its counters, checks and visits. */
+#include <linux/highmem.h>
+#include <linux/magic.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
@@ -49,4 +51,51 @@ int testgpu_check_range(u64 addr, u64 length)
 	if (check_add_overflow(addr, length, &end))
 		return -EINVAL;
 	return end > TASK_SIZE_MAX ? -EFAULT : 0;
+}
+
+/* The kernel has no mapping of such pages. vma_is_secretmem() is not exported. */
+static bool maps_secret_memory(const struct vm_area_struct *vma)
+{
+	return vma->vm_file &&
+	       file_inode(vma->vm_file)->i_sb->s_magic == SECRETMEM_MAGIC;
+}
+
+/* May the GPU access @vma? */
+int testgpu_check_vma(const struct vm_area_struct *vma, enum testgpu_intent intent)
+{
+	if (maps_secret_memory(vma))
+		return -EFAULT;
+
+	/* A private entry stays readable under PROT_NONE. */
+	if (!(vma->vm_flags & (VM_READ | VM_WRITE)))
+		return -EPERM;
+	if (intent == TESTGPU_INTENT_WRITE && !(vma->vm_flags & VM_WRITE))
+		return -EPERM;
+	return 0;
+}
+
+/*
+ * Carry out the part of @access that lies in one page, of RAM or of VRAM. A page
+ * of a dma-buf goes by the private PFN of its place, and is @pinned.
+ */
+void testgpu_visit(struct testgpu_vram *vram, struct testgpu_access *access,
+		   unsigned long pfn, bool pinned, unsigned long addr, size_t length)
+{
+	unsigned long index = testgpu_vram_index(vram, pfn);
+	u64 offset = addr - access->start;
+	void *data;
+
+	if (index < vram->nr_pages) {
+		data = testgpu_vram_data(vram, index);
+		access->visit(access, data + offset_in_page(addr), offset, length);
+		access->vram_pages++;
+	} else {
+		data = kmap_local_pfn(pfn);
+		access->visit(access, data + offset_in_page(addr), offset, length);
+		kunmap_local(data);
+	}
+
+	/* In VRAM too: reclaim drops a clean page that once had MADV_FREE. */
+	if (access->intent == TESTGPU_INTENT_WRITE && !pinned)
+		set_page_dirty(pfn_to_page(pfn));
 }

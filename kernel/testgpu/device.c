@@ -73,7 +73,7 @@ static int testgpu_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	if (ret)
 		return ret;
 
-	ret = testgpu_pagemap_init(gpu, percent);
+	ret = testgpu_bar_init(gpu, percent) ?: testgpu_pagemap_init(gpu);
 	if (ret)
 		return ret;
 
@@ -112,6 +112,7 @@ static void testgpu_remove(struct pci_dev *pdev)
 			testgpu_import_release(ctx);
 
 	testgpu_dmabuf_revoke_all(gpu);
+	testgpu_pagemap_unplug(gpu);
 
 	/*
 	 * Eviction skips a folio that is locked or finds no RAM, and

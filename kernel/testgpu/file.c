@@ -21,7 +21,7 @@ static int info_ioctl(struct testgpu *gpu, void __user *arg)
 		.free_pages = READ_ONCE(vram->nr_free),
 	};
 
-	if (testgpu_has_alias(&vram->pagemap))
+	if (testgpu_has_alias(vram->pagemap))
 		info.flags |= TESTGPU_INFO_ALIAS;
 	strscpy(info.pci_name, pci_name(gpu->pdev));
 	return copy_to_user(arg, &info, sizeof(info)) ? -EFAULT : 0;
@@ -147,6 +147,7 @@ static int testgpu_open(struct inode *inode, struct file *file)
 {
 	struct testgpu *gpu = container_of(file->private_data, struct testgpu, misc);
 	struct testgpu_context *ctx;
+	int ret;
 
 	if (!current->mm)
 		return -EINVAL;
@@ -155,11 +156,16 @@ static int testgpu_open(struct inode *inode, struct file *file)
 	if (!ctx)
 		return -ENOMEM;
 
-	kref_get(&gpu->kref);
 	ctx->gpu = gpu;
-	mmgrab(current->mm);
 	ctx->mm = current->mm;
-	xa_init(&ctx->blocks);
+	ret = testgpu_mirror_init(ctx);
+	if (ret) {
+		kfree(ctx);
+		return ret;
+	}
+
+	kref_get(&gpu->kref);
+	mmgrab(ctx->mm);
 	mutex_init(&ctx->import_lock);
 	scoped_guard(mutex, &gpu->contexts_lock)
 		list_add(&ctx->link, &gpu->contexts);

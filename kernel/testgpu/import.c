@@ -213,7 +213,7 @@ static int import_populate(struct testgpu_imported_range *import, u32 flags,
 	if (flags & TESTGPU_IMPORT_WRITE)
 		range.default_flags |= HMM_PFN_REQ_WRITE;
 	if (flags & TESTGPU_IMPORT_AS_OWNER)
-		range.dev_private_owner = import->gpu;
+		range.dev_private_owner = import->gpu->vram.pagemap->owner;
 	if (!(flags & TESTGPU_IMPORT_NO_ALIAS)) {
 		testgpu_accept_aliases(&range, &import->gpu->pdev->dev);
 		if (flags & TESTGPU_IMPORT_ALIAS_RO)

@@ -10,6 +10,7 @@
 #include <linux/delay.h>
 #include <linux/highmem.h>
 #include <linux/migrate.h>
+#include <linux/moduleparam.h>
 #include <linux/pagemap.h>
 #include <linux/slab.h>
 
@@ -18,6 +19,11 @@
 #define GFP_SMALL_RAM	(GFP_HIGHUSER_MOVABLE | __GFP_NOWARN)
 /* For a folio that cannot be split instead. */
 #define GFP_HUGE_RAM	(GFP_SMALL_RAM | __GFP_RETRY_MAYFAIL)
+
+static bool rude;
+module_param(rude, bool, 0644);
+MODULE_PARM_DESC(rude,
+		 "A prefetch invalidates resident pages, and a CPU fault moves 2 MiB (default: N)");
 
 /* One allocation for a source array and a destination array. */
 static unsigned long *alloc_pfn_arrays(unsigned long npages)
@@ -289,6 +295,56 @@ int testgpu_migrate_to_vram(struct testgpu *gpu, struct vm_area_struct *vma,
 	return 0;
 }
 
+/* Collect the GPU's own pages for a migration, and then put them back. */
+static int remap_resident(struct testgpu *gpu, struct vm_area_struct *vma,
+			  unsigned long start, unsigned long end)
+{
+	unsigned long *pfns __free(kfree) = alloc_pfn_arrays(PHYS_PFN(end - start));
+	unsigned long npages = PHYS_PFN(end - start);
+	struct migrate_vma args = {
+		.vma = vma,
+		.start = start,
+		.end = end,
+		.pgmap_owner = gpu,
+		.flags = MIGRATE_VMA_SELECT_DEVICE_PRIVATE | MIGRATE_VMA_SELECT_COMPOUND,
+	};
+	int ret;
+
+	if (!pfns)
+		return -ENOMEM;
+	args.src = pfns;
+	args.dst = pfns + npages;
+
+	ret = migrate_vma_setup(&args);
+	if (ret)
+		return ret;
+	migrate_vma_pages(&args);
+	migrate_vma_finalize(&args);
+	return 0;
+}
+
+/* What a rude GPU does to a range within one block, before it prefetches it. */
+int testgpu_migrate_begin_prefetch(struct testgpu_context *ctx,
+				   unsigned long start, unsigned long end)
+{
+	VMA_ITERATOR(vmi, ctx->mm, start);
+	struct vm_area_struct *vma;
+	int ret;
+
+	if (!READ_ONCE(rude))
+		return 0;
+
+	ret = mmap_read_lock_killable(ctx->mm);
+	if (ret)
+		return ret;
+	for_each_vma_range(vmi, vma, end)
+		if (!ret && vma_is_anonymous(vma))
+			ret = remap_resident(ctx->gpu, vma, max(start, vma->vm_start),
+					     min(end, vma->vm_end));
+	mmap_read_unlock(ctx->mm);
+	return ret;
+}
+
 /* Give each small source, or each page of a huge one, a small destination. */
 static int alloc_small_ram(struct testgpu *gpu, struct migrate_vma *args)
 {
@@ -392,15 +448,19 @@ long testgpu_migrate_to_ram(struct testgpu *gpu, struct vm_area_struct *vma,
 	return move_to_ram(gpu, &args, huge, TESTGPU_COUNT_EVICTED);
 }
 
-/* Bring back what the faulting entry maps: one page, or one huge folio. */
+/*
+ * Bring back what the faulting entry maps: one page, or one huge folio. A rude
+ * GPU brings back all that the VMA has in the block.
+ */
 vm_fault_t testgpu_migrate_cpu_fault(struct vm_fault *vmf)
 {
 	struct folio *folio = page_folio(vmf->page);
-	unsigned long size = vmf->pte ? PAGE_SIZE : HPAGE_PMD_SIZE;
+	unsigned long size = vmf->pte && !READ_ONCE(rude) ? PAGE_SIZE : HPAGE_PMD_SIZE;
+	unsigned long start = ALIGN_DOWN(vmf->address, size);
 	struct migrate_vma args = {
 		.vma = vmf->vma,
-		.start = ALIGN_DOWN(vmf->address, size),
-		.end = ALIGN_DOWN(vmf->address, size) + size,
+		.start = max(start, vmf->vma->vm_start),
+		.end = min(start + size, vmf->vma->vm_end),
 		.fault_page = vmf->page,
 	};
 	struct folio *huge = NULL;

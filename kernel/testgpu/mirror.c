@@ -5,12 +5,11 @@
  * A fault takes a snapshot of the CPU's page table, and then migrates or
  * faults each run of pages that will not do as it is. It repeats this until a
  * snapshot needs nothing. So a page that is already in VRAM is never part of
- * an invalidation or a fault, and peers keep their mappings of it.
+ * an invalidation or a fault, and peers keep their mappings of it, unless the
+ * GPU is rude.
  */
 #include <linux/delay.h>
-#include <linux/highmem.h>
 #include <linux/hmm.h>
-#include <linux/magic.h>
 #include <linux/mmu_notifier.h>
 #include <linux/slab.h>
 
@@ -31,6 +30,10 @@ struct block {
 	struct mmu_interval_notifier notifier;
 	struct rw_semaphore lock;	/* read-held by accesses through @entries */
 	unsigned long *entries;
+};
+
+struct testgpu_mirror {
+	struct xarray blocks;
 };
 
 /* The state of one fault, which stays within one block and one VMA. */
@@ -101,7 +104,8 @@ static void block_free(struct block *block)
 static struct block *block_get(struct testgpu_context *ctx, unsigned long addr)
 {
 	unsigned long key = addr >> HPAGE_PMD_SHIFT;
-	struct block *block = xa_load(&ctx->blocks, key);
+	struct xarray *blocks = &ctx->mirror->blocks;
+	struct block *block = xa_load(blocks, key);
 	int ret = -ENOMEM;
 
 	if (block)
@@ -123,14 +127,24 @@ static struct block *block_get(struct testgpu_context *ctx, unsigned long addr)
 	if (ret)
 		goto err_free;
 
-	ret = xa_insert(&ctx->blocks, key, block, GFP_KERNEL_ACCOUNT);
+	ret = xa_insert(blocks, key, block, GFP_KERNEL_ACCOUNT);
 	if (!ret)
 		return block;
 
 	mmu_interval_notifier_remove(&block->notifier);
 err_free:
 	block_free(block);
-	return ret == -EBUSY ? xa_load(&ctx->blocks, key) : ERR_PTR(ret);
+	return ret == -EBUSY ? xa_load(blocks, key) : ERR_PTR(ret);
+}
+
+int testgpu_mirror_init(struct testgpu_context *ctx)
+{
+	ctx->mirror = kzalloc_obj(*ctx->mirror, GFP_KERNEL_ACCOUNT);
+	if (!ctx->mirror)
+		return -ENOMEM;
+
+	xa_init(&ctx->mirror->blocks);
+	return 0;
 }
 
 void testgpu_mirror_release(struct testgpu_context *ctx)
@@ -138,11 +152,12 @@ void testgpu_mirror_release(struct testgpu_context *ctx)
 	struct block *block;
 	unsigned long key;
 
-	xa_for_each(&ctx->blocks, key, block) {
+	xa_for_each(&ctx->mirror->blocks, key, block) {
 		mmu_interval_notifier_remove(&block->notifier);
 		block_free(block);
 	}
-	xa_destroy(&ctx->blocks);
+	xa_destroy(&ctx->mirror->blocks);
+	kfree(ctx->mirror);
 }
 
 static unsigned long entry_from_hmm(struct testgpu_vram *vram,
@@ -216,27 +231,19 @@ static int snapshot_pages(struct fault *fault)
 	return 0;
 }
 
-/* The kernel has no mapping of such pages. vma_is_secretmem() is not exported. */
-static bool maps_secret_memory(const struct vm_area_struct *vma)
-{
-	return vma->vm_file &&
-	       file_inode(vma->vm_file)->i_sb->s_magic == SECRETMEM_MAGIC;
-}
-
 /* Cut @fault off where its first VMA ends, and translate it as it is now. */
 static int snapshot_locked(struct fault *fault)
 {
 	struct vm_area_struct *vma = vma_lookup(fault->ctx->mm, fault->start);
 	long index;
+	int ret;
 
-	if (!vma || (fault->policy && maps_secret_memory(vma)))
+	if (!vma)
 		return -EFAULT;
 
-	/* A private entry stays readable under PROT_NONE. */
-	if (fault->policy && !(vma->vm_flags & (VM_READ | VM_WRITE)))
-		return -EPERM;
-	if (fault->intent == TESTGPU_INTENT_WRITE && !(vma->vm_flags & VM_WRITE))
-		return -EPERM;
+	ret = fault->policy ? testgpu_check_vma(vma, fault->intent) : 0;
+	if (ret)
+		return ret;
 
 	fault->end = min(fault->end, vma->vm_end);
 	fault->anonymous = vma_is_anonymous(vma);
@@ -413,29 +420,14 @@ static int handle_fault(struct testgpu_context *ctx, struct block *block,
 	return 0;
 }
 
-static void visit_page(struct testgpu_vram *vram, struct testgpu_access *access,
-		       unsigned long entry, unsigned long addr, size_t length)
+static void visit_entry(struct testgpu_vram *vram, struct testgpu_access *access,
+			unsigned long entry, unsigned long addr, size_t length)
 {
-	unsigned long target = entry >> ENTRY_SHIFT;
-	u64 offset = addr - access->start;
-	struct page *page;
-	void *data;
+	unsigned long pfn = entry >> ENTRY_SHIFT;
 
-	if (entry & ENTRY_VRAM) {
-		page = pfn_to_page(testgpu_vram_pfn(vram, target));
-		data = testgpu_vram_data(vram, target);
-		access->visit(access, data + offset_in_page(addr), offset, length);
-		access->vram_pages++;
-	} else {
-		page = pfn_to_page(target);
-		data = kmap_local_page(page);
-		access->visit(access, data + offset_in_page(addr), offset, length);
-		kunmap_local(data);
-	}
-
-	/* In VRAM too: reclaim drops a clean page that once had MADV_FREE. */
-	if (access->intent == TESTGPU_INTENT_WRITE && !(entry & ENTRY_DMABUF))
-		set_page_dirty(page);
+	if (entry & ENTRY_VRAM)
+		pfn = testgpu_vram_pfn(vram, pfn);
+	testgpu_visit(vram, access, pfn, entry & ENTRY_DMABUF, addr, length);
 }
 
 static int access_block(struct testgpu_context *ctx, struct block *block,
@@ -446,6 +438,13 @@ static int access_block(struct testgpu_context *ctx, struct block *block,
 	unsigned long filled_end = 0;
 	unsigned long next;
 	int ret;
+
+	if (access->prefetch) {
+		ret = testgpu_migrate_begin_prefetch(ctx, addr & PAGE_MASK,
+						     PAGE_ALIGN(end));
+		if (ret)
+			return ret;
+	}
 
 	if (access->intent != TESTGPU_INTENT_READ)
 		wanted |= ENTRY_WRITE;
@@ -465,7 +464,7 @@ static int access_block(struct testgpu_context *ctx, struct block *block,
 		}
 
 		next = min(PAGE_ALIGN(addr + 1), end);
-		visit_page(&ctx->gpu->vram, access, *entry, addr, next - addr);
+		visit_entry(&ctx->gpu->vram, access, *entry, addr, next - addr);
 	}
 	/* Drain write combining before the pages can move or a peer is told. */
 	wmb();

@@ -1,27 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
-/* BAR2 as mm sees it: device-private pages, their callbacks and their alias. */
-#include <linux/io.h>
-#include <linux/moduleparam.h>
+/* BAR2 as mm sees it: device-private pages and their callbacks. */
+#include <linux/module.h>
 #include <linux/pci-p2pdma.h>
-#include <linux/poison.h>
+#include <linux/slab.h>
 
 #include "compat.h"
 #include "testgpu.h"
 
-static bool poison;
-module_param(poison, bool, 0644);
-MODULE_PARM_DESC(poison, "Overwrite VRAM with 0x6b as it is freed (default: N)");
+static bool keep_pagemap;
+module_param(keep_pagemap, bool, 0644);
+MODULE_PARM_DESC(keep_pagemap,
+		 "Keep an unbound GPU's pagemap for the next GPU that it fits (default: N)");
+
+/* A pagemap with no GPU and no alias. It holds the module. */
+static struct dev_pagemap *spare;
+static DEFINE_MUTEX(spare_lock);
 
 static void vram_folio_free(struct folio *folio)
 {
 	struct testgpu_vram *vram = &testgpu_of_folio(folio)->vram;
-	unsigned long first = testgpu_vram_index(vram, folio_pfn(folio));
-	unsigned long count = folio_nr_pages(folio);
 
-	if (READ_ONCE(poison))
-		memset(testgpu_vram_data(vram, first), POISON_FREE,
-		       count * PAGE_SIZE);
-	testgpu_vram_free(vram, first, count);
+	testgpu_vram_discard(vram, testgpu_vram_index(vram, folio_pfn(folio)),
+			     folio_nr_pages(folio));
 }
 
 static void vram_folio_split(struct folio *head, struct folio *tail)
@@ -40,57 +40,91 @@ static const struct dev_pagemap_ops vram_pagemap_ops = {
 	.migrate_to_ram = testgpu_migrate_cpu_fault,
 };
 
+static struct dev_pagemap *pagemap_create(struct testgpu *gpu)
+{
+	struct dev_pagemap *pagemap __free(kfree) = kzalloc_obj(*pagemap);
+	resource_size_t size = PFN_PHYS(gpu->vram.nr_pages);
+	struct resource *region;
+	void *ret;
+
+	if (!pagemap)
+		return ERR_PTR(-ENOMEM);
+
+	region = request_free_mem_region(&iomem_resource, size, KBUILD_MODNAME);
+	if (IS_ERR(region))
+		return ERR_CAST(region);
+
+	pagemap->type = MEMORY_DEVICE_PRIVATE;
+	pagemap->range = DEFINE_RANGE(region->start, region->end);
+	pagemap->nr_range = 1;
+	pagemap->ops = &vram_pagemap_ops;
+	pagemap->owner = gpu;
+	testgpu_bar_attach(gpu, pagemap);
+	ret = memremap_pages(pagemap, dev_to_node(&gpu->pdev->dev));
+	if (IS_ERR(ret)) {
+		release_mem_region(region->start, resource_size(region));
+		return ret;
+	}
+	return_ptr(pagemap);
+}
+
+static void pagemap_destroy(struct dev_pagemap *pagemap)
+{
+	memunmap_pages(pagemap);
+	release_mem_region(pagemap->range.start, range_len(&pagemap->range));
+	kfree(pagemap);
+}
+
+static void pagemap_release(void *pagemap)
+{
+	int ret = -EOPNOTSUPP;
+
+	/* The last page is in use until shortly after it has been freed. */
+	if (READ_ONCE(keep_pagemap))
+		while ((ret = pci_p2pdma_clear_alias(pagemap)) == -EBUSY)
+			cond_resched();
+
+	guard(mutex)(&spare_lock);
+	if (ret || spare) {
+		pagemap_destroy(pagemap);
+		return;
+	}
+	__module_get(THIS_MODULE);
+	spare = pagemap;
+}
+
+static struct dev_pagemap *take_spare(struct testgpu *gpu)
+{
+	guard(mutex)(&spare_lock);
+
+	if (!spare || PHYS_PFN(range_len(&spare->range)) < gpu->vram.nr_pages)
+		return NULL;
+
+	spare->owner = gpu;
+	testgpu_bar_attach(gpu, spare);
+	module_put(THIS_MODULE);
+	return no_free_ptr(spare);
+}
+
 /* The pagemap comes last, so that devres removes it before what it refers to. */
-int testgpu_pagemap_init(struct testgpu *gpu, unsigned int window_percent)
+int testgpu_pagemap_init(struct testgpu *gpu)
+{
+	struct dev_pagemap *pagemap = take_spare(gpu) ?: pagemap_create(gpu);
+	struct device *dev = &gpu->pdev->dev;
+
+	if (IS_ERR(pagemap))
+		return dev_err_probe(dev, PTR_ERR(pagemap), "no private pages\n");
+
+	return devm_add_action_or_reset(dev, pagemap_release, pagemap);
+}
+
+/* The pages are yet to be evicted. If there is one, the alias must stand. */
+void testgpu_pagemap_unplug(struct testgpu *gpu)
 {
 	struct testgpu_vram *vram = &gpu->vram;
-	struct pci_dev *pdev = gpu->pdev;
-	resource_size_t size = pci_resource_len(pdev, TESTGPU_VRAM_BAR);
-	struct device *dev = &pdev->dev;
-	struct resource *region;
-	int ret;
 
-	if (!size || !IS_ALIGNED(size, HPAGE_PMD_SIZE))
-		return dev_err_probe(dev, -EINVAL,
-				     "BAR2 is not a multiple of %lu KiB\n",
-				     HPAGE_PMD_SIZE / SZ_1K);
-
-	vram->phys = pci_resource_start(pdev, TESTGPU_VRAM_BAR);
-	vram->nr_pages = PHYS_PFN(size);
-	vram->window_pages = vram->nr_pages * window_percent / 100;
-
-	ret = testgpu_vram_init(vram);
-	if (ret)
-		return ret;
-
-	ret = pcim_request_region(pdev, TESTGPU_VRAM_BAR, KBUILD_MODNAME);
-	if (ret)
-		return ret;
-
-	vram->cpu_addr = devm_memremap(dev, vram->phys, size, MEMREMAP_WC);
-	if (IS_ERR(vram->cpu_addr))
-		return PTR_ERR(vram->cpu_addr);
-
-	ret = pcim_p2pdma_init(pdev);
-	if (ret)
-		return ret;
-
-	vram->provider = pcim_p2pdma_provider(pdev, TESTGPU_VRAM_BAR);
-	if (!vram->provider)
-		return -EINVAL;
-
-	region = devm_request_free_mem_region(dev, &iomem_resource, size);
-	if (IS_ERR(region))
-		return dev_err_probe(dev, PTR_ERR(region),
-				     "no address range for the private pages\n");
-
-	vram->pagemap.type = MEMORY_DEVICE_PRIVATE;
-	vram->pagemap.range = DEFINE_RANGE(region->start, region->start + size - 1);
-	vram->pagemap.nr_range = 1;
-	vram->pagemap.ops = &vram_pagemap_ops;
-	vram->pagemap.owner = gpu;
-	pci_p2pdma_set_alias(pdev, TESTGPU_VRAM_BAR, 0,
-			     PFN_PHYS(vram->window_pages), &vram->pagemap);
-
-	return PTR_ERR_OR_ZERO(devm_memremap_pages(dev, &vram->pagemap));
+	if (READ_ONCE(keep_pagemap) && testgpu_has_alias(vram->pagemap) &&
+	    !pci_p2pdma_clear_alias(vram->pagemap))
+		WARN(testgpu_vram_has_folios(vram, 0, vram->nr_pages),
+		     "testgpu: the alias of pages in use was cleared\n");
 }

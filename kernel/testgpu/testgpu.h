@@ -20,7 +20,7 @@
  *   mirror.c             the GPU's page table and faults
  *   dmabuf.c             pinned VRAM
  *   migrate.c            moves between RAM and VRAM
- *   core.c               lifetime, counters and shared checks
+ *   bar.c, core.c        the BAR and its alias; what the ioctls share
  *   vram.c               the allocator
  *
  * Lock order:
@@ -64,7 +64,7 @@
  * @next_victim: start of the slot to evict next
  */
 struct testgpu_vram {
-	struct dev_pagemap pagemap;
+	struct dev_pagemap *pagemap;
 	struct p2pdma_provider *provider;
 	void *cpu_addr;
 	phys_addr_t phys;
@@ -97,6 +97,7 @@ struct testgpu {
 	char name[24];
 	int instance;
 	struct testgpu_vram vram;
+	void *pagemap_data;
 
 	bool unbound;
 	struct rw_semaphore ioctl_lock;	/* read-held by each ioctl */
@@ -114,7 +115,7 @@ struct testgpu_context {
 	struct mm_struct *mm;
 	struct list_head link;
 	u64 counters[TESTGPU_NR_COUNTERS];
-	struct xarray blocks;
+	struct testgpu_mirror *mirror;
 
 	struct mutex import_lock;	/* @import, among ioctls */
 	struct testgpu_imported_range *import;
@@ -143,6 +144,7 @@ typedef void testgpu_visit_t(struct testgpu_access *access, void *data,
  * @end: end of the range
  * @intent: the permission to fault for
  * @policy: how to migrate what is missing
+ * @prefetch: the pass is there only to migrate
  * @visit: called for each part of a page, in order, where it must neither
  *         fault nor allocate. @offset counts from @start.
  * @seed: input of @visit
@@ -157,6 +159,7 @@ struct testgpu_access {
 	unsigned long end;
 	enum testgpu_intent intent;
 	struct testgpu_policy policy;
+	bool prefetch;
 	testgpu_visit_t *visit;
 	u64 seed;
 	void *buffer;
@@ -168,20 +171,20 @@ struct testgpu_access {
 
 static inline struct testgpu *testgpu_of_folio(const struct folio *folio)
 {
-	return container_of(folio->pgmap, struct testgpu, vram.pagemap);
+	return folio->pgmap->owner;
 }
 
 static inline unsigned long testgpu_vram_pfn(struct testgpu_vram *vram,
 					     unsigned long index)
 {
-	return PHYS_PFN(vram->pagemap.range.start) + index;
+	return PHYS_PFN(vram->pagemap->range.start) + index;
 }
 
 /* Not below @vram->nr_pages if @pfn is not one of its private pages. */
 static inline unsigned long testgpu_vram_index(struct testgpu_vram *vram,
 					       unsigned long pfn)
 {
-	return pfn - PHYS_PFN(vram->pagemap.range.start);
+	return pfn - PHYS_PFN(vram->pagemap->range.start);
 }
 
 static inline void *testgpu_vram_data(struct testgpu_vram *vram,
@@ -194,12 +197,19 @@ static inline void *testgpu_vram_data(struct testgpu_vram *vram,
 int testgpu_access_ioctl(struct testgpu_context *ctx, unsigned int cmd,
 			 struct testgpu_op *op);
 
+/* bar.c */
+int testgpu_bar_init(struct testgpu *gpu, unsigned int window_percent);
+void testgpu_bar_attach(struct testgpu *gpu, struct dev_pagemap *pagemap);
+
 /* core.c */
 void testgpu_put(struct testgpu *gpu);
 int testgpu_yield(struct testgpu *gpu);
 void testgpu_count(struct testgpu *gpu, const struct mm_struct *mm,
 		   enum testgpu_counter counter, unsigned long amount);
 int testgpu_check_range(u64 addr, u64 length);
+int testgpu_check_vma(const struct vm_area_struct *vma, enum testgpu_intent intent);
+void testgpu_visit(struct testgpu_vram *vram, struct testgpu_access *access,
+		   unsigned long pfn, bool pinned, unsigned long addr, size_t length);
 
 /* dmabuf.c */
 int testgpu_dmabuf_ioctl(struct testgpu *gpu, struct testgpu_dmabuf __user *arg);
@@ -219,6 +229,8 @@ void testgpu_import_release(struct testgpu_context *ctx);
 int testgpu_migrate_to_vram(struct testgpu *gpu, struct vm_area_struct *vma,
 			    unsigned long start, unsigned long end,
 			    const struct testgpu_policy *policy);
+int testgpu_migrate_begin_prefetch(struct testgpu_context *ctx,
+				   unsigned long start, unsigned long end);
 long testgpu_migrate_to_ram(struct testgpu *gpu, struct vm_area_struct *vma,
 			    unsigned long start, unsigned long end);
 vm_fault_t testgpu_migrate_cpu_fault(struct vm_fault *vmf);
@@ -226,6 +238,7 @@ int testgpu_migrate_evict(struct testgpu *gpu, unsigned long first,
 			  unsigned long count);
 
 /* mirror.c */
+int testgpu_mirror_init(struct testgpu_context *ctx);
 int testgpu_mirror_access(struct testgpu_context *ctx,
 			  struct testgpu_access *access, unsigned long start,
 			  unsigned long end);
@@ -234,7 +247,8 @@ int testgpu_mirror_evict(struct testgpu_context *ctx, unsigned long start,
 void testgpu_mirror_release(struct testgpu_context *ctx);
 
 /* pagemap.c */
-int testgpu_pagemap_init(struct testgpu *gpu, unsigned int window_percent);
+int testgpu_pagemap_init(struct testgpu *gpu);
+void testgpu_pagemap_unplug(struct testgpu *gpu);
 
 /* vram.c */
 int testgpu_vram_init(struct testgpu_vram *vram);
@@ -243,6 +257,8 @@ long testgpu_vram_alloc(struct testgpu_vram *vram, unsigned int order,
 			bool from_top);
 void testgpu_vram_free(struct testgpu_vram *vram, unsigned long first,
 		       unsigned long count);
+void testgpu_vram_discard(struct testgpu_vram *vram, unsigned long first,
+			  unsigned long count);
 struct folio *testgpu_vram_make_folio(struct testgpu_vram *vram,
 				      unsigned long index, unsigned int order,
 				      struct mm_struct *mm);

@@ -6,8 +6,14 @@
  * which side of the window's end its pages are.
  */
 #include <linux/bitmap.h>
+#include <linux/moduleparam.h>
+#include <linux/poison.h>
 
 #include "testgpu.h"
+
+static bool poison;
+module_param(poison, bool, 0644);
+MODULE_PARM_DESC(poison, "Overwrite VRAM with 0x6b as it is freed (default: N)");
 
 static void vram_mark_busy(struct testgpu_vram *vram, unsigned long *reason,
 			   unsigned long first, unsigned long count)
@@ -56,13 +62,14 @@ static long vram_find_page(struct testgpu_vram *vram, bool from_top)
 	return vram->free_start;
 }
 
-static long vram_find_slot(struct testgpu_vram *vram, bool from_top)
+static long vram_find_run(struct testgpu_vram *vram, unsigned long count,
+			  bool from_top)
 {
 	unsigned long i;
 
-	for (i = 0; i < vram->nr_pages; i += HPAGE_PMD_NR) {
-		unsigned long first = from_top ? vram->nr_pages - HPAGE_PMD_NR - i : i;
-		unsigned long end = first + HPAGE_PMD_NR;
+	for (i = 0; i < vram->nr_pages; i += count) {
+		unsigned long first = from_top ? vram->nr_pages - count - i : i;
+		unsigned long end = first + count;
 
 		if (find_next_bit(vram->busy, end, first) == end)
 			return first;
@@ -70,7 +77,7 @@ static long vram_find_slot(struct testgpu_vram *vram, bool from_top)
 	return -ENOSPC;
 }
 
-/* Take a page, or a slot if @order is not 0. Returns its index or -ENOSPC. */
+/* Take an aligned run of at most a slot. Returns its index or -ENOSPC. */
 long testgpu_vram_alloc(struct testgpu_vram *vram, unsigned int order,
 			bool from_top)
 {
@@ -78,7 +85,7 @@ long testgpu_vram_alloc(struct testgpu_vram *vram, unsigned int order,
 
 	guard(spinlock_irqsave)(&vram->lock);
 
-	index = order ? vram_find_slot(vram, from_top) :
+	index = order ? vram_find_run(vram, 1UL << order, from_top) :
 			vram_find_page(vram, from_top);
 	if (index >= 0)
 		vram_mark_busy(vram, vram->allocated, index, 1UL << order);
@@ -89,6 +96,16 @@ void testgpu_vram_free(struct testgpu_vram *vram, unsigned long first,
 		       unsigned long count)
 {
 	vram_release(vram, vram->allocated, first, count);
+}
+
+/* Free pages that have been in use. */
+void testgpu_vram_discard(struct testgpu_vram *vram, unsigned long first,
+			  unsigned long count)
+{
+	if (READ_ONCE(poison))
+		memset(testgpu_vram_data(vram, first), POISON_FREE,
+		       count * PAGE_SIZE);
+	testgpu_vram_free(vram, first, count);
 }
 
 /*
@@ -103,7 +120,7 @@ struct folio *testgpu_vram_make_folio(struct testgpu_vram *vram,
 	struct folio *folio;
 
 	/* Until now @page may look like a tail of the folio it was last in. */
-	zone_device_page_init(page, &vram->pagemap, order);
+	zone_device_page_init(page, vram->pagemap, order);
 	folio = page_folio(page);
 	if (order)
 		folio_set_large_rmappable(folio);

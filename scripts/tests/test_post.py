@@ -249,7 +249,8 @@ class OurPostings(InDirectory):
 
     def test_nothing_for_a_build_outside_the_tree_is_posted(self):
         driver = read_files(REPOSITORY / TESTGPU, ".")
-        self.assertEqual(set(driver) - set(plain_driver(driver)), {"compat.h"})
+        left_out = {name.partition("/")[0] for name in set(driver) - set(plain_driver(driver))}
+        self.assertEqual(left_out, {"compat.h", "drm"})
         self.assertIn(b"\ninclude ../lib.mk\n",
                       plain_tests(read_files(REPOSITORY / SELFTESTS, "."))["Makefile"].content)
         with self.assertRaisesRegex(LabError, "new.c would still have testgpu_has_alias"):

@@ -2,7 +2,7 @@
 import unittest
 
 from hmmlab.suites.ucx import adds_up
-from hmmlab.testing import parsers
+from hmmlab.testing import differences, parsers
 from hmmlab.testing.results import (Outcome, Result, at_least, expect_skips, fail_unexpected_skips,
                                     summary, with_status)
 
@@ -11,6 +11,18 @@ PASS = Result("good", Outcome.PASSED)
 
 def outcomes(results):
     return {result.name: result.outcome.value for result in results}
+
+
+class Differences(unittest.TestCase):
+    def test_a_reason_applies_to_the_gpus_that_it_names(self):
+        text = '[[difference]]\ngpus = ["drm"]\nreason = """two\n lines"""\ntests = ["A.*", "B.x"]'
+        self.assertEqual(differences.reasons(text, "drm"), {"A.*": "two lines", "B.x": "two lines"})
+        self.assertEqual(differences.reasons(text, "amdgpu"), {})
+
+    def test_each_test_is_named_and_a_stale_entry_fails(self):
+        results = differences.left_out(["A.x", "A.y", "C.z"], {"A.*": "why", "B.x": "gone"})
+        self.assertEqual(outcomes(results), {"A.x": "skipped", "A.y": "skipped", "B.x": "failed"})
+        self.assertEqual(results[0].detail, "why")
 
 
 class Parsers(unittest.TestCase):
@@ -34,6 +46,10 @@ class Parsers(unittest.TestCase):
         self.assertEqual(outcomes(results), {"A.x": "passed", "A.y/0": "failed", "A.z": "skipped",
                                              "A.crash": "failed"})
         self.assertEqual(results[2].detail, "no NIC")
+
+    def test_gtest_names(self):
+        listing = "Note: a filter\nA.\n  x\n  y/0  # GetParam() = 1\nP/B.  # TypeParam = int\n  z\n"
+        self.assertEqual(parsers.gtest_names(listing), ["A.x", "A.y/0", "P/B.z"])
 
     def test_unittest(self):
         results = parsers.unittest(

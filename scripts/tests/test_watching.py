@@ -10,9 +10,11 @@ from hmmlab.support.clock import FairClock
 from hmmlab.support.errors import LabError
 from hmmlab.support.pool import side_by_side
 from hmmlab.support.process import capture, spawn
+from hmmlab.vm.amdgpu import GPU
 from hmmlab.vm.console import find_trouble
 from hmmlab.vm.job import Job, JobDirectory
-from hmmlab.vm.nic import Nic
+from hmmlab.vm.model import Model
+from hmmlab.vm.nic import NIC
 
 from .support import InDirectory, is_running, write
 
@@ -21,6 +23,8 @@ class Console(InDirectory):
     def test_reports_are_found(self):
         for line in ["BUG: KASAN: use-after-free in f", "INFO: task a:1 blocked for 240 seconds.",
                      "WARNING: possible circular locking dependency detected",
+                     "amdgpu 0000:04:00.0: [mmhub0] no-retry page fault "
+                     "(src_id:0 ring:0 vmid:0 pasid:0)",
                      "DMA-API: mlx5_core 0000:03:00.0: device driver tries to free DMA memory"]:
             headline, report = find_trouble(f"[    1.0] before\n[   12.345678] {line}\nafter\n")
             self.assertEqual(headline, line)
@@ -33,6 +37,8 @@ class Console(InDirectory):
     def test_ordinary_messages_are_not_trouble(self):
         self.assertIsNone(find_trouble("[ 1.0] DMA-API: debugging enabled by kernel config\n"
                                        "[ 1.1] RETBleed: WARNING: Spectre v2 mitigation\n"
+                                       "[ 1.2] amdgpu 0000:04:00.0: [mmhub0] retry page fault "
+                                       "(src_id:0 ring:0 vmid:8 pasid:1)\n"
                                        "[ 2.0] FAULT_INJECTION: forcing a failure.\n"))
 
 
@@ -43,11 +49,11 @@ class Clock(InDirectory):
         self.assertEqual([clock.read() for _ in range(3)], [1, 1.25, 2.25])
 
 
-class Model(InDirectory):
-    def finish(self, status, stats):
-        write(self.top, {"stats.json": stats, "model.log": "last words"})
+class Models(InDirectory):
+    def finish(self, status, stats, device=NIC):
+        write(self.top, {device.stats: stats, device.log: "last words"})
         with spawn(["sh", "-c", f"exit {status}"]) as child:
-            return Nic(child, self.top).finish()
+            return Model(device, child, self.top).finish()
 
     def test_clean_exit_gives_the_counters(self):
         self.assertEqual(self.finish(0, '{"version": 1, "counters": {"stray_dma": 0}}'),
@@ -61,6 +67,11 @@ class Model(InDirectory):
                 (0, '{"version": 9, "counters": {"stray_dma": 0}}', "version 9")]:
             with self.assertRaisesRegex(LabError, cause):
                 self.finish(status, stats)
+
+    def test_a_bad_packet_on_the_gpu_is_a_failure(self):
+        with self.assertRaisesRegex(LabError, "GPU made 3 stops at a bad packet"):
+            self.finish(0, '{"version": 1, "counters": '
+                           '{"stray_dma": 0, "bad_packets": 3, "lost_interrupts": 0}}', GPU)
 
 
 class Processes(InDirectory):

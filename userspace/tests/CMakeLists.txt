@@ -22,9 +22,10 @@ target_include_directories(hmm-p2p-library-tests PRIVATE "${PROJECT_SOURCE_DIR}/
 target_link_libraries(hmm-p2p-library-tests PRIVATE hmm_p2p_test_support GTest::gtest_main)
 add_test(NAME library COMMAND hmm-p2p-library-tests)
 
+add_library(hmm_p2p_verbs_fixture OBJECT verbs/main.cpp verbs/fixture.cpp)
+target_link_libraries(hmm_p2p_verbs_fixture PUBLIC hmm_p2p_test_support GTest::gtest)
+
 add_executable(hmm-p2p-verbs-tests
-  verbs/main.cpp
-  verbs/fixture.cpp
   verbs/library_test.cpp
   verbs/residency_test.cpp
   verbs/transport_test.cpp
@@ -51,13 +52,17 @@ add_executable(hmm-p2p-verbs-tests
 )
 target_include_directories(hmm-p2p-verbs-tests PRIVATE "${PROJECT_SOURCE_DIR}/nic/registers")
 target_include_directories(hmm-p2p-verbs-tests PRIVATE "${PROJECT_SOURCE_DIR}/../kernel/testgpu")
-target_link_libraries(hmm-p2p-verbs-tests PRIVATE hmm_p2p_test_support GTest::gtest)
+target_link_libraries(hmm-p2p-verbs-tests PRIVATE hmm_p2p_verbs_fixture)
+
+add_executable(hmm-p2p-amdkfd-tests amdkfd/rig.cpp amdkfd/movement_test.cpp amdkfd/power_test.cpp)
+target_link_libraries(hmm-p2p-amdkfd-tests PRIVATE hmm_p2p_verbs_fixture)
 
 find_package(CLI11 REQUIRED)
 add_executable(hmm-p2p-stress stress/main.cpp stress/churn.cpp stress/movers.cpp stress/stress.cpp)
 target_link_libraries(hmm-p2p-stress PRIVATE hmm_p2p_test_support CLI11::CLI11)
 
 # Optimising GoogleTest and CLI11 triples the build time, and the loops that matter are elsewhere.
-target_compile_options(hmm-p2p-library-tests PRIVATE -O0)
-target_compile_options(hmm-p2p-verbs-tests PRIVATE -O0)
+foreach(target hmm-p2p-library-tests hmm_p2p_verbs_fixture hmm-p2p-verbs-tests hmm-p2p-amdkfd-tests)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
 set_source_files_properties(stress/main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from ..host.sandbox import Sandbox
 from . import selftests
-from .kernel import Kernel
+from .kernel import AMDGPU, DEFAULT_GPU, Kernel
+from .lab import Lab
 from .userspace import PARTS, Userspace
 
 ALL_PARTS = frozenset({*PARTS, "testgpu", "selftests"})
 MODEL = "/build/bin/mlx5-model"
+GPU_MODEL = "/build/bin/amdgpu-model"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,13 @@ class Image:
     directories: Mapping[str, Path]
     # Programs that are built when the guest first runs one, and what builds their directory.
     on_demand: Mapping[str, Callable[[], Path]] = field(default_factory=dict)
+    gpu: str = DEFAULT_GPU
+    # The sandbox that has GPU_MODEL; None for a machine with only the test GPUs.
+    gpu_model: Sandbox | None = None
+
+
+def gpu_model(lab: Lab) -> Sandbox:
+    return Userspace(lab, frozenset({"gpu-model"})).sandbox()
 
 
 def build_image(kernel: Kernel, parts: frozenset[str] = ALL_PARTS,
@@ -47,7 +56,8 @@ def build_image(kernel: Kernel, parts: frozenset[str] = ALL_PARTS,
     if "selftests" in parts:
         directories["/opt/selftests"] = selftests.ours(lab)
     return Image(lab.sysroot, lab.sysroot, kernel.variant, installed, "testgpu" in parts,
-                 model_sandbox, directories)
+                 model_sandbox, directories, gpu=kernel.gpu,
+                 gpu_model=gpu_model(lab) if kernel.gpu == AMDGPU else None)
 
 
 def build_image_for(command: Sequence[str], kernel: Kernel, parts: frozenset[str],

@@ -22,6 +22,9 @@ from .patching import patching
 from .tree import changed_tree
 
 VARIANTS = ("patched", "debug", "stock")
+DEFAULT_GPU, DRM, AMDGPU = "testgpu", "drm", "amdgpu"
+# Each but the default has a fragment of its name in kernel/config.
+GPU_KINDS = (DEFAULT_GPU, DRM, AMDGPU)
 IMAGE = "bzImage"
 MODULES = "lib/modules"
 # Neither warnings nor their macro locations change the code, and they take a fifth of the time.
@@ -55,6 +58,13 @@ class Kernel:
     extra_options: kconfig.Options = field(default_factory=dict)
     # A kernel whose objects, if it has been built, give this one a head start.
     relative: "Kernel | None" = None
+    gpu: str = DEFAULT_GPU
+
+    def for_gpu(self, gpu: str) -> "Kernel":
+        """This kernel with what that GPU's driver needs, in a build directory of its own."""
+        if gpu == self.gpu:
+            return self
+        return replace(self, name=f"{self.name}-{gpu}", gpu=gpu, relative=self)
 
     def configured(self, label: str, options: kconfig.Options) -> "Kernel":
         """This kernel with further options, in a build directory of its own."""
@@ -65,7 +75,8 @@ class Kernel:
 
     @functools.cached_property
     def options(self) -> kconfig.Options:
-        extras = ["lean", *(["debug"] if self.variant == "debug" else [])]
+        extras = ["lean", *(["debug"] if self.variant == "debug" else []),
+                  *([] if self.gpu == DEFAULT_GPU else [self.gpu])]
         return kconfig.guest_options(self.lab.settings.repository, *extras) | self.extra_options
 
     @functools.cached_property
@@ -169,7 +180,8 @@ class Kernel:
                                        {"/repo": scratch, "/out": out})
             script = '"$@" modules && "$@" INSTALL_MOD_PATH=/out modules_install'
             run_step(f"building testgpu for the {self.name} kernel",
-                     sandbox.script(script, *MAKE, self.lab.jobs, f"M=/repo/{TESTGPU}"),
+                     sandbox.script(script, *MAKE, self.lab.jobs, f"M=/repo/{TESTGPU}",
+                                    *(["TESTGPU_FLAVOUR=drm"] if self.gpu == DRM else [])),
                      self.lab.cache.log(f"{self.name}-testgpu"))
 
 

@@ -43,8 +43,9 @@ class Mutant:
             return normal
         original = (normal.changes.get(self.file)
                     or File.read(kernel_base(normal.lab).path / self.file))
-        return Kernel(normal.lab, f"mutant-{normal.name}", normal.variant, "mutant",
-                      {**normal.changes, self.file: self.mutate(original)})
+        name = "mutant-" + normal.name.removesuffix(f"-{normal.gpu}")
+        return Kernel(normal.lab, name, normal.variant, "mutant",
+                      {**normal.changes, self.file: self.mutate(original)}).for_gpu(normal.gpu)
 
 
 def load(path: Path) -> list[Mutant]:

@@ -21,8 +21,9 @@ CONFIGURE = ("cmake", "-S", "/repo/userspace", "-B", "/build", "-G", "Ninja",
 # A unity build parses and instantiates the heavy headers once for each target.
 _QUICKLY = ("-DCMAKE_C_COMPILER_LAUNCHER=ccache", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache",
             "-DCMAKE_UNITY_BUILD=ON", f"-DCMAKE_CXX_FLAGS={QUICK_GCC}")
-_PROGRAMS = {"model": "mlx5-model", "tools": "hmm-p2p"}
-PARTS = (*_PROGRAMS, "tests")
+_PROGRAMS = {"model": "mlx5-model", "gpu-model": "amdgpu-model", "tools": "hmm-p2p"}
+# What a guest has whatever its GPU.
+PARTS = ("model", "tools", "tests")
 _TEST_PROGRAMS = "test-programs"
 
 
@@ -32,11 +33,11 @@ def source_files(lab: Lab) -> dict[str, File]:
 
 @dataclass(frozen=True)
 class Userspace:
-    """A build of some of PARTS, from a copy of the sources that every checkout shares."""
+    """A build of some parts, from a copy of the sources that every checkout shares."""
 
     lab: Lab
     parts: frozenset[str] = frozenset(PARTS)
-    # The model alone, with sanitizers and its fuzzer.
+    # The models alone, with sanitizers and their fuzzers.
     sanitized: bool = False
 
     @property

@@ -15,17 +15,19 @@ from ..vm.accelerator import accelerated
 from ..vm.boot import run_guest
 from ..vm.job import Job, sink
 from ..vm.machine import Machine
+from .vm import add_gpu_argument
 
 HELP = "set up, build, boot, and compare ib_write_bw with and without the series' direct path"
 TIMEOUT_S = 600
+_SCRIPT = "hmm-p2p bench --preset demo && echo && checked-write"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    del parser
+    add_gpu_argument(parser)
 
 
-def run(lab: Lab, _options: argparse.Namespace) -> int:
-    patched, programs = kernel(lab, "patched"), frozenset({"model", "tools"})
+def run(lab: Lab, options: argparse.Namespace) -> int:
+    patched, programs = kernel(lab, "patched").for_gpu(options.gpu), frozenset({"model", "tools"})
     # Each build has stretches that use one CPU.
     with side_by_side([patched.with_testgpu, Userspace(lab, programs).installed],
                       min(2, lab.settings.jobs)) as builds:
@@ -33,6 +35,5 @@ def run(lab: Lab, _options: argparse.Namespace) -> int:
     image = build_image(patched, programs | {"testgpu"})
     machine = accelerated(lab, image, Machine())
     say(f"booting {description(lab)}, under {machine.accelerator.upper()}")
-    job = Job(["hmm-p2p", "bench", "--preset", "demo"], sink(sys.stdout), sink(sys.stderr),
-              timeout_s=TIMEOUT_S)
+    job = Job(["sh", "-c", _SCRIPT], sink(sys.stdout), sink(sys.stderr), timeout_s=TIMEOUT_S)
     return run_guest(lab.cache, image, machine, job).status

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..builds import kconfig
 from ..builds.image import ALL_PARTS, Image, build_image_for
-from ..builds.kernel import VARIANTS, kernel
+from ..builds.kernel import AMDGPU, DEFAULT_GPU, GPU_KINDS, VARIANTS, kernel
 from ..builds.lab import Lab
 from ..support.errors import LabError
 from ..vm.accelerator import require_kvm
@@ -51,10 +51,17 @@ def package(text: str) -> str:
     return text
 
 
+def add_gpu_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--gpu", choices=GPU_KINDS, default=DEFAULT_GPU,
+                        help="the first GPU: the test GPU, the same on xe's SVM libraries, or "
+                             "the real amdgpu on a model of an MI210")
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     default = Machine()
     add = parser.add_argument
     add("--kernel", choices=VARIANTS, default="patched")
+    add_gpu_argument(parser)
     add("--topology", choices=TOPOLOGIES, default=default.topology)
     add("--iommu", action="store_true", help="translate DMA with a virtual IOMMU")
     add("--share", metavar="DIR", type=Path, help="mount DIR, writable, at /mnt/share")
@@ -97,7 +104,7 @@ def _image(lab: Lab, options: argparse.Namespace) -> Image:
     custom = {name: value for fragment in options.config
               for name, value in kconfig.read_fragment(fragment).items()}
     root = lab.sysroot_with(options.package)
-    chosen = kernel(lab, options.kernel)
+    chosen = kernel(lab, options.kernel).for_gpu(options.gpu)
     if options.gdb:
         chosen = chosen.configured("gdb", kconfig.read_fragment(
             lab.settings.repository / "kernel/config/gdb.config"))
@@ -116,6 +123,9 @@ def run(lab: Lab, options: argparse.Namespace) -> int:
         raise LabError(f"--ethernet: {options.ethernet} is not a file")
     if options.gdb and options.pair:
         raise LabError("--gdb debugs one guest, so it does not go with --pair")
+    if options.gpu == AMDGPU and options.iommu and options.topology == "host-bridge":
+        raise LabError("QEMU cannot lead the NIC through an IOMMU to the VRAM of --gpu amdgpu; "
+                       "use another --topology, or no --iommu")
     if options.kvm:
         require_kvm()
     machine = Machine(options.topology, options.iommu, options.fault_scheme, options.memory,

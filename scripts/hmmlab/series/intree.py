@@ -17,6 +17,12 @@ from .portability import plain_driver, plain_tests
 DRIVER = "lib/testgpu"
 TESTS = "tools/testing/selftests/hmm_p2p"
 
+# The whole driver in one mail would be too long for the lists.
+_INTERFACE = "testgpu_uapi.h"
+_INTERFACE_MESSAGE = """lib: add the interface of a test GPU driver
+
+The selftests for aliases need a GPU whose memory they can fill, move and
+import at will. Define its ioctls. The driver follows."""
 _DRIVER_MESSAGE = """lib: add a test GPU driver with device private memory
 
 The pages of test_hmm are scattered RAM behind no PCI device, so it cannot
@@ -35,8 +41,8 @@ are afterwards. The tests need no NIC, and skip without testgpu."""
 
 # The file, the line to go before, and the text to put there.
 _Hooks = Sequence[tuple[str, str, str]]
+_INTERFACE_HOOKS: _Hooks = [("MAINTAINERS", "F:\tmm/hmm*\n", f"F:\t{DRIVER}/\n")]
 _DRIVER_HOOKS: _Hooks = [
-    ("MAINTAINERS", "F:\tmm/hmm*\n", f"F:\t{DRIVER}/\n"),
     ("lib/Kconfig.debug", "config TEST_HMM\n", f'source "{DRIVER}/Kconfig"\n\n'),
     ("lib/Makefile", "obj-$(CONFIG_TEST_HMM) ", "obj-$(CONFIG_TESTGPU) += testgpu/\n"),
 ]
@@ -55,8 +61,10 @@ def with_tests(series: Series, repository: Path, tree: Path, *, portable: bool =
         if (tree / target).exists():
             raise LabError(f"{tree} already has {target}")
     driver = read_files(repository / TESTGPU, ".")
+    driver = driver if portable else plain_driver(driver)
     tests = plain_tests(read_files(repository / SELFTESTS, "."))
-    steps = [(DRIVER, driver if portable else plain_driver(driver), _DRIVER_HOOKS, _DRIVER_MESSAGE),
+    steps = [(DRIVER, {_INTERFACE: driver[_INTERFACE]}, _INTERFACE_HOOKS, _INTERFACE_MESSAGE),
+             (DRIVER, driver, _DRIVER_HOOKS, _DRIVER_MESSAGE),
              (TESTS, _with_one_program(tests, "driver"), _TESTS_HOOKS, _RIG_MESSAGE),
              (TESTS, tests, [], _TESTS_MESSAGE)]
     state, patches = dict(series.applied_to(tree)), list(series.patches)

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Takes out of testgpu and the kselftests what only a build outside the kernel tree needs."""
+"""Takes out of testgpu and the kselftests what only a build outside the kernel tree needs.
+
+That includes the drm flavour and its tests.
+"""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +14,7 @@ _COMPAT = "compat.h"
 _ADVICE = "bring scripts/hmmlab/series/portability.py up to date"
 # The functions of compat.h, as a kernel with the series would write their calls.
 _CALLS = [(r"\btestgpu_accept_aliases\(&(\w+), (.*)\);", r"\1.dma_dev = \2;"),
-          (r"\btestgpu_has_alias\(&([\w>.-]+)\)", r"\1.alias.provider")]
+          (r"\btestgpu_has_alias\((\w+->pagemap)\)", r"\1->alias.provider")]
 # This one is also needed upstream, where hmm_pfn_to_phys() knows nothing of aliases.
 _KEPT = "testgpu_entry_phys"
 
@@ -43,7 +46,7 @@ def _kept_function(compat: File) -> str:
 
 def plain_driver(files: Mapping[str, File]) -> dict[str, File]:
     plain = {name: _edited(file, (rf'^#include "{_COMPAT}"\n', ""), *_CALLS)
-             for name, file in files.items() if name != _COMPAT}
+             for name, file in files.items() if name != _COMPAT and not name.startswith("drm/")}
     plain["Makefile"] = _edited(files["Makefile"],
                                 (r"^ifneq \(\$\(KBUILD_EXTMOD\),\)\n(?s:.*?)^endif\n\n", ""),
                                 (rf"^\n# For {_COMPAT}(?s:.*)", ""))
@@ -61,6 +64,8 @@ def plain_tests(files: Mapping[str, File]) -> dict[str, File]:
     makefile = _edited(
         files["Makefile"], (r"^# Outside a kernel tree.*\n", ""),
         (r"^ifeq \(\$\(wildcard \.\./lib\.mk\),\)\n(?s:.*?)^else\n((?s:.*?))^endif\n", r"\1"),
-        (r"^SELFTESTS_DIR := \.\.\n", ""), (r"\$\(SELFTESTS_DIR\)", ".."))
+        (r"^SELFTESTS_DIR := \.\.\n", ""), (r"\$\(SELFTESTS_DIR\)", ".."),
+        (r" \$\(TEST_GEN_PROGS_EXTENDED\)", ""))
     _require_gone({"Makefile": makefile}, ["KDIR", "SELFTESTS_DIR"])
-    return {**files, "Makefile": makefile}
+    return {**{name: file for name, file in files.items() if name != "drm.c"},
+            "Makefile": makefile, ".gitignore": _edited(files[".gitignore"], (r"^/drm\n", ""))}

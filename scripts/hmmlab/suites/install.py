@@ -39,7 +39,8 @@ _USE_ON_HOST = """
 cd "$1"
 "$2/bin/hmm-p2p" --version
 "$2/bin/mlx5-model" --version
-for page in mlx5-model hmm-p2p hmm-p2p-status hmm-p2p-stream; do
+"$2/bin/amdgpu-model" --version
+for page in mlx5-model amdgpu-model hmm-p2p hmm-p2p-status hmm-p2p-stream; do
     grep -q '^.TH' "$2/share/man/man1/$page.1"
 done
 rm -rf loopback/build

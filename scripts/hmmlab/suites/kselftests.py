@@ -17,14 +17,17 @@ _NEED_FAULT_INJECTION = "p2p.*.failing_*"
 
 _RUN_ALL = """
 cd /opt/selftests
+(($# == 0)) || exec "./$@"
 status=0
 for program in $(<programs); do "./$program" || status=$?; done
 exit $status
 """
 
 
-def run(context: Context, machine: Machine) -> list[Result]:
-    done = context.guest(bash(_RUN_ALL), machine, parts=frozenset({"testgpu", "selftests"}))
+def run(context: Context, machine: Machine, *command: str) -> list[Result]:
+    """Runs one program with its arguments, or else all of them."""
+    done = context.guest(bash(_RUN_ALL, *command), machine,
+                         parts=frozenset({"testgpu", "selftests"}))
     results = with_status(parsers.ktap(done.output), done.status, done.output)
     return results if context.variant == "debug" else expect_skips(results, _NEED_FAULT_INJECTION)
 

@@ -4,9 +4,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ..testing import parsers
+from ..testing.differences import NEED_FAULT_INJECTION
 from ..testing.inputs import VERBS_GUEST
-from ..testing.results import Result, expect_skips, with_status
+from ..testing.results import Result, expect_skips
 from ..testing.suite import Check, Context
 from ..vm.machine import TOPOLOGIES, Machine
 
@@ -14,7 +14,6 @@ DEFAULT = True
 ORDER = 70
 INPUTS = VERBS_GUEST
 
-_NEED_FAULT_INJECTION = "DisruptionOfAllocations*"
 # Each route, and each fault scheme. Many tests come in four shapes of buffer, of which each of
 # these machines runs one in the first tier, and the other three in the second.
 _FIRST_TIER = {"switch": "2MiB_explicit", "host-bridge+iommu": "4KiB_explicit",
@@ -24,9 +23,8 @@ _SLOW = "Large*:SlowMigration.*:ImplicitChild.IsReleased*"
 
 
 def run(context: Context, machine: Machine, *arguments: str) -> list[Result]:
-    done = context.guest(["hmm-p2p-verbs-tests", *arguments], machine)
-    results = with_status(parsers.gtest(done.output), done.status, done.output)
-    return results if context.variant == "debug" else expect_skips(results, _NEED_FAULT_INJECTION)
+    results = context.gtest("hmm-p2p-verbs-tests", *arguments, machine=machine)
+    return results if context.variant == "debug" else expect_skips(results, NEED_FAULT_INJECTION)
 
 
 def checks(context: Context) -> Iterator[Check]:

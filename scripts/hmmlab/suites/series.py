@@ -87,10 +87,12 @@ def _without_testgpu(lab: Lab, target: Target) -> list[Result]:
 def _testgpu_at_each_commit(lab: Lab, target: Target) -> list[Result]:
     """It sees the series only through include/, so other commits cannot break it."""
     base, series = kernel_base(lab).path, fitted(lab).needed
-    driver = _series(lab, portable=True).patches[len(series.patches)]
+    driver = [patch for patch in _series(lab, portable=True).patches
+              if any(path.startswith(DRIVER) for path in patch.paths)]
     # Its hunk for MAINTAINERS fits only late in the series.
-    whole = replace(series, patches=[*series.patches, driver]).applied_to(base)
-    added = {path: whole[path] for path in driver.paths if path != "MAINTAINERS"}
+    whole = replace(series, patches=[*series.patches, *driver]).applied_to(base)
+    added = {path: whole[path] for patch in driver for path in patch.paths
+             if path != "MAINTAINERS"}
     results = []
     for count, patch in enumerate([None, *series.patches]):
         if patch and not any(path.startswith("include/") for path in patch.paths):

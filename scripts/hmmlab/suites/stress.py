@@ -14,13 +14,15 @@ ORDER = 75
 INPUTS = VERBS_GUEST
 OPERATIONS_PER_MIGRATION = 10
 OPERATIONS = 10_000
+# Each migration of a rude GPU moves a whole buffer.
+RUDE_OPERATIONS = 2_000
 # Far below the rate of even the debug kernel.
 SLOWEST_OPERATIONS_PER_S = 10
 
 
-def run(context: Context, machine: Machine, operations: int) -> list[Result]:
+def run(context: Context, machine: Machine, operations: int, *options: str) -> list[Result]:
     done = context.guest(["hmm-p2p-stress", f"--operations={operations}",
-                          f"--migrations={operations // OPERATIONS_PER_MIGRATION}"],
+                          f"--migrations={operations // OPERATIONS_PER_MIGRATION}", *options],
                          machine, timeout_s=300 + operations / SLOWEST_OPERATIONS_PER_S)
     return [Result(f"{operations} operations", Outcome.FAILED if done.status else Outcome.PASSED,
                    last_lines(done.output))]
@@ -29,5 +31,6 @@ def run(context: Context, machine: Machine, operations: int) -> list[Result]:
 def checks(context: Context) -> Iterator[Check]:
     for machine in (Machine("switch"), Machine("host-bridge", iommu=True)):
         yield Check(machine.label, partial(run, context, machine, OPERATIONS))
+    yield Check("switch+rude", partial(run, context, Machine(), RUDE_OPERATIONS, "--rude"))
     memory_scheme = Machine(fault_scheme="memory")
     yield Check(memory_scheme.label, partial(run, context, memory_scheme, OPERATIONS), False)

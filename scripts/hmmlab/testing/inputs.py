@@ -8,6 +8,7 @@ KERNEL = ("patches", "kernel", "Kconfig.fragment")
 KSELFTESTS = (*KERNEL, settings.SELFTESTS)
 USERSPACE = ("userspace", settings.TESTGPU)
 MODEL = tuple(f"userspace/{name}" for name in ("CMakeLists.txt", "cmake", "device", "nic"))
+GPU_MODEL = (*MODEL, "userspace/gpu")
 # A guest with a NIC, one that also runs the verbs tests, and one that runs the tools.
 NIC_GUEST = (*KERNEL, *MODEL)
 VERBS_GUEST = (*NIC_GUEST, "userspace/lib", "userspace/tests")

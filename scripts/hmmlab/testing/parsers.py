@@ -54,6 +54,13 @@ def gtest(output: str) -> list[Result]:
     return results
 
 
+def gtest_names(output: str) -> list[str]:
+    """The output of --gtest_list_tests."""
+    return [suite + name
+            for suite, body in re.findall(r"^(\S+\.)(?: .*)?\n((?:  .*\n)+)", output, re.MULTILINE)
+            for name in re.findall(r"^  (\S+)", body, re.MULTILINE)]
+
+
 def unittest(output: str) -> list[Result]:
     """The output of `python3 -m unittest --verbose`."""
     listing, *reports = output.split("\n" + "=" * 70 + "\n")

@@ -17,7 +17,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..builds.image import ALL_PARTS, build_image
-from ..builds.kernel import Kernel, kernel
+from ..builds.kernel import DEFAULT_GPU, Kernel, kernel
 from ..builds.lab import Lab
 from ..host.settings import PACKAGE
 from ..support.errors import LabError
@@ -27,7 +27,8 @@ from ..vm.boot import GuestFailure
 from ..vm.job import Job
 from ..vm.machine import Machine
 from ..vm.pair import run_guests
-from .results import Result, last_lines, matches, verdict
+from . import parsers
+from .results import Result, last_lines, matches, verdict, with_status
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Finished:
     status: int
     output: str
     nic_counters: Mapping[str, int] = field(default_factory=dict)
+    gpu_counters: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -62,13 +64,14 @@ class Context:
     environment: Mapping[str, str] = field(default_factory=dict)
     # A command that runs each guest's command.
     wrapper: tuple[str, ...] = ()
+    gpu: str = DEFAULT_GPU
 
     def on(self, variant: str) -> "Context":
         return replace(self, variant=variant)
 
     @property
     def kernel(self) -> Kernel:
-        normal = kernel(self.lab, self.variant)
+        normal = kernel(self.lab, self.variant).for_gpu(self.gpu)
         return self.mutant(normal) if self.mutant else normal
 
     def guest(self, command: Sequence[str], machine: Machine = Machine(), *,
@@ -91,7 +94,13 @@ class Context:
         except GuestFailure as failure:
             last = last_lines(output.decode(errors="replace"), 10)
             raise failure.told_as(failure.cause, f"{last}\n{failure.log}") from None
-        return Finished(ending.status, output.decode(errors="replace"), ending.nic_counters)
+        return Finished(ending.status, output.decode(errors="replace"), ending.nic_counters,
+                        ending.gpu_counters)
+
+    def gtest(self, *command: str, machine: Machine = Machine()) -> list[Result]:
+        """Runs a GoogleTest program in a new guest."""
+        done = self.guest(command, machine)
+        return with_status(parsers.gtest(done.output), done.status, done.output)
 
 
 def bash(script: str, *arguments: str) -> list[str]:

@@ -37,7 +37,9 @@ def _passes_trial(lab: Lab, image: Image) -> bool:
                   timeout_s=DEBUG_TRIAL_S if image.variant == "debug" else TRIAL_S)
         try:
             with Step("trying KVM"):
-                run_guest(lab.cache, image, Machine("host-bridge", iommu=True, kvm=True), job)
+                # Loading amdgpu would take most of the time allowed.
+                run_guest(lab.cache, replace(image, gpu_model=None),
+                          Machine("host-bridge", iommu=True, kvm=True), job)
             (out / "works").touch()
         except GuestFailure as failure:
             say(f"KVM failed its trial, so guests are emulated: {failure.cause}")

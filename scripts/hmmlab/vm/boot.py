@@ -5,7 +5,7 @@ import os
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,11 +17,12 @@ from ..support.clock import FairClock
 from ..support.errors import Finding, LabError
 from ..support.process import has_exited, tail
 from ..support.progress import say
-from . import debugger
+from . import amdgpu, debugger
 from .console import find_trouble, is_stall
 from .job import Follower, Job, JobDirectory
 from .machine import GPUS, MIB, Machine
-from .nic import Nic, start_nic
+from .model import Model
+from .nic import start_nic
 from .on_demand import OnDemand
 from .qemu import start_qemu
 
@@ -34,11 +35,11 @@ KEPT_LOGS = 20
 
 
 class GuestFailure(LabError):
-    """The kernel, the NIC model or QEMU failed, whatever the command's own status."""
+    """The kernel, a model or QEMU failed, whatever the command's own status."""
 
     def __init__(self, cause: str, log: str = "", *, is_finding: bool = False) -> None:
         super().__init__(cause, log)
-        # The kernel or the NIC model reported a fault, as opposed to a hang or a crash of QEMU.
+        # The kernel or a model reported a fault, as opposed to a hang or a crash of QEMU.
         self.is_finding = is_finding
 
     def told_as(self, cause: str, log: str) -> "GuestFailure":
@@ -49,16 +50,17 @@ class GuestFailure(LabError):
 class Ending:
     status: int
     nic_counters: dict[str, int]
+    gpu_counters: dict[str, int]
 
 
 @contextmanager
-def _vram() -> Iterator[list[int]]:
+def _vram(sizes_mib: Sequence[int]) -> Iterator[list[int]]:
     with ExitStack() as stack:
         descriptors = []
-        for gpu in GPUS:
+        for size_mib in sizes_mib:
             descriptors.append(os.memfd_create("vram"))
             stack.callback(os.close, descriptors[-1])
-            os.ftruncate(descriptors[-1], gpu.vram_mib * MIB)
+            os.ftruncate(descriptors[-1], size_mib * MIB)
         yield descriptors
 
 
@@ -66,6 +68,7 @@ def _job_directory(image: Image, machine: Machine, job: Job, run: Path) -> JobDi
     size = shutil.get_terminal_size()
     variables = {
         "has_nic": "1" if image.model else "",
+        "has_amdgpu": "1" if image.gpu_model else "",
         "has_share": "1" if job.share else "",
         "has_stdin": "1" if job.stdin is not None else "",
         "link_number": str(machine.link.number) if machine.link else "",
@@ -76,11 +79,12 @@ def _job_directory(image: Image, machine: Machine, job: Job, run: Path) -> JobDi
     environment = {
         "HMM_P2P_LAB": "1", "HMM_P2P_KERNEL": image.variant, "HMM_P2P_TOPOLOGY": machine.topology,
         "HMM_P2P_IOMMU": str(int(machine.iommu)), "HMM_P2P_FAULT_SCHEME": machine.fault_scheme,
-        "HMM_P2P_ACCELERATOR": machine.accelerator, "TERM": "dumb" if job.command else "xterm"}
+        "HMM_P2P_ACCELERATOR": machine.accelerator, "HMM_P2P_GPU": image.gpu,
+        "TERM": "dumb" if job.command else "xterm"}
     return JobDirectory(run / "job", job, variables, environment)
 
 
-def _watch(qemu: "subprocess.Popen[bytes]", nic: Nic | None, machine: Machine, job: Job,
+def _watch(qemu: "subprocess.Popen[bytes]", models: Sequence[Model], machine: Machine, job: Job,
            directory: JobDirectory, on_demand: OnDemand, run: Path) -> None:
     console_log = run / "console.log"
     follower, console = Follower(console_log), ""
@@ -93,8 +97,8 @@ def _watch(qemu: "subprocess.Popen[bytes]", nic: Nic | None, machine: Machine, j
         if directory.relay():
             last_sign = now
         on_demand.serve()
-        if nic:
-            nic.check_alive()
+        for model in models:
+            model.check_alive()
         if job.supervise:
             job.supervise()
         if added := follower.read():
@@ -124,28 +128,35 @@ def _boot(image: Image, machine: Machine, job: Job, run: Path) -> Ending:
     if image.variant == "debug":
         machine = replace(machine, numa_nodes=2)
     with ExitStack() as stack:
-        vram = stack.enter_context(_vram())
-        nic = (stack.enter_context(start_nic(image.model, machine, run, vram))
-               if image.model else None)
+        vram = stack.enter_context(_vram([gpu.vram_mib for gpu in GPUS]))
+        model_vram = stack.enter_context(_vram([amdgpu.VRAM_MIB] if image.gpu_model else []))
+        nic = gpu = None
+        if image.gpu_model:
+            gpu = stack.enter_context(amdgpu.start_amdgpu(image.gpu_model, run, model_vram[0]))
+            machine = replace(machine, kernel_arguments=(*amdgpu.kernel_arguments(image.variant),
+                                                         *machine.kernel_arguments))
+        if image.model:
+            nic = stack.enter_context(start_nic(image.model, machine, run, vram, model_vram))
         qemu = stack.enter_context(start_qemu(image, machine, job, run, vram))
         if machine.debugged:
             script = debugger.write_script(run, image.kernel)
             say(f"the guest waits for: gdb -x {shlex.quote(str(script))}")
-        _watch(qemu, nic, machine, job, directory, on_demand, run)
+        models = [model for model in (nic, gpu) if model]
+        _watch(qemu, models, machine, job, directory, on_demand, run)
         if qemu.returncode:
             raise LabError(f"QEMU failed with exit status {qemu.returncode}",
                            tail(run / "qemu.log"))
-        counters = nic.finish() if nic else {}
+        nic_counters, gpu_counters = (model.finish() if model else {} for model in (nic, gpu))
     if directory.status is None:
         raise LabError("the guest stopped before its command ended", tail(run / "console.log"))
-    return Ending(directory.status, counters)
+    return Ending(directory.status, nic_counters, gpu_counters)
 
 
 def _keep_logs(cache: Cache, run: Path) -> Path:
     guests = cache.directory("logs/guests")
     kept = guests / run.name
     kept.mkdir()
-    for log in (*run.glob("*.log"), *run.glob("stats.json"), *run.glob("job/std*")):
+    for log in (*run.glob("*.log"), *run.glob("*stats.json"), *run.glob("job/std*")):
         shutil.copy(log, kept)
     with cache.lock("guest-logs"):
         for old in sorted(guests.iterdir(), key=lambda path: path.stat().st_mtime)[:-KEPT_LOGS]:

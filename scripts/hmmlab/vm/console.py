@@ -8,6 +8,7 @@ _TROUBLE = re.compile(
     r"-+\[ cut here \]-+|BUG:|WARNING:|Oops|kernel BUG at|Kernel panic|UBSAN:|watchdog: BUG:"
     r"|general protection fault|INFO: task .* blocked|rcu: INFO:|INFO: trying to register"
     r"|DMA-API: .*(?:device driver|exceeded|out of memory)|DMAR: \[DMA|Out of memory:"
+    r"|amdgpu .* page fault \(src_id:\d+ ring:\d+ vmid:0 "
     r")", re.MULTILINE)
 _STALL = re.compile(r"soft lockup|INFO: task .* blocked|rcu: INFO:")
 _CUT_HERE = "[ cut here ]"

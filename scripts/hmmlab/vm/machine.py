@@ -110,7 +110,9 @@ class Machine:
                           "-numa", f"node,nodeid={node},memdev=ram{node}{cpus}"]
         return arguments
 
-    def qemu_arguments(self, nic_socket: str | None, vram_files: Sequence[str]) -> list[str]:
+    def qemu_arguments(self, nic_socket: str | None, gpu_socket: str | None,
+                       vram_files: Sequence[str]) -> list[str]:
+        """The files are the test GPUs' VRAM."""
         topology = TOPOLOGIES[self.topology]
         arguments = [
             "-nodefaults", "-no-user-config", "-nic", "none", "-display", "none", "-no-reboot",
@@ -120,11 +122,12 @@ class Machine:
             arguments += ["-icount", "shift=0"]
         if self.iommu:
             arguments += ["-device", "intel-iommu,caching-mode=on"]
-        for port in _ports(topology, 1 + len(vram_files)):
+        for port in _ports(topology, 1 + len(vram_files) + bool(gpu_socket)):
             arguments += ["-device", port]
         if nic_socket:
-            arguments += ["-device", json.dumps({"driver": "vfio-user-pci", "bus": "port0",
-                                                 "socket": {"type": "unix", "path": nic_socket}})]
+            arguments += _model_device("port0", nic_socket)
+        if gpu_socket:
+            arguments += _model_device(f"port{1 + len(vram_files)}", gpu_socket)
         for index, (gpu, path) in enumerate(zip(GPUS, vram_files)):
             arguments += ["-object", f"memory-backend-file,id=vram{index},size={gpu.vram_mib}M,"
                                      f"share=on,mem-path={path}",
@@ -132,6 +135,11 @@ class Machine:
         if self.link:
             arguments += self.link.qemu_arguments()
         return arguments
+
+
+def _model_device(port: str, socket: str) -> list[str]:
+    return ["-device", json.dumps({"driver": "vfio-user-pci", "bus": port,
+                                   "socket": {"type": "unix", "path": socket}})]
 
 
 def _ports(topology: Topology, count: int) -> list[str]:

@@ -16,9 +16,11 @@ from ..builds.kernel import IMAGE, MODULES
 from ..host.sandbox import Sandbox, root_layout
 from ..support.process import Stream, spawn
 from . import debugger
+from .amdgpu import GPU
 from .job import Job
 from .machine import Machine
-from .nic import RUN, SOCKET, fd_path
+from .model import RUN, fd_path
+from .nic import NIC
 
 _ROOT = "/guest"
 _MOUNT_POINTS = ("dev", "proc", "sys", "tmp", "run", "root", "mnt/share", "mnt/job")
@@ -39,11 +41,19 @@ def _sandbox(image: Image, machine: Machine, job: Job, run: Path) -> Sandbox:
         {RUN: run, **({"/share": job.share} if job.share else {})}, layout=tuple(layout))
 
 
-def _export(tag: str, path: str, *options: str) -> list[str]:
-    name = tag.rpartition("/")[2]
-    return ["-fsdev", ",".join([f"local,id={name}-fs,path={path}",
-                                "security_model=none,multidevs=remap", *options]),
-            "-device", f"virtio-9p-pci,fsdev={name}-fs,mount_tag={tag}"]
+def _file_systems(job: Job, *, for_suspend: bool) -> Iterator[str]:
+    exports = [("/dev/root", f"{_ROOT},readonly=on"), ("job", f"{RUN}/job"),
+               *([("share", "/share")] if job.share else [])]
+    for slot, (tag, path) in enumerate(exports):
+        name = tag.rpartition("/")[2]
+        device = f"virtio-9p-pci,fsdev={name}-fs,mount_tag={tag}"
+        if for_suspend:
+            # 9p does not survive the reset in a resume. Only a PCIe device can ask to be spared.
+            yield "-device"
+            yield f"pcie-root-port,id={name}-port,chassis=2,slot={slot},hotplug=off"
+            device += f",bus={name}-port,x-pcie-pm-no-soft-reset=on"
+        yield from ("-fsdev", f"local,id={name}-fs,path={path},security_model=none,multidevs=remap",
+                    "-device", device)
 
 
 def _feed(source: int, port: socket.socket) -> None:
@@ -58,12 +68,13 @@ def _feed(source: int, port: socket.socket) -> None:
 def start_qemu(image: Image, machine: Machine, job: Job, run: Path,
                vram: Sequence[int]) -> Iterator["subprocess.Popen[bytes]"]:
     arguments = [
-        *machine.qemu_arguments(SOCKET if image.model else None, [fd_path(fd) for fd in vram]),
+        *machine.qemu_arguments(NIC.socket_path if image.model else None,
+                                GPU.socket_path if image.gpu_model else None,
+                                [fd_path(fd) for fd in vram]),
         "-kernel", f"/kernel/{IMAGE}", "-append", machine.command_line("/opt/lab/init"),
         "-chardev", f"file,id=console,path={RUN}/console.log,append=on",
         "-serial", "chardev:console",
-        *_export("/dev/root", _ROOT, "readonly=on"), *_export("job", f"{RUN}/job"),
-        *(_export("share", "/share") if job.share else [])]
+        *_file_systems(job, for_suspend=image.gpu_model is not None)]
     if machine.debugged:
         arguments += ["-S", "-gdb", f"unix:{RUN}/{debugger.SOCKET},server=on,wait=off"]
     descriptors = [*vram, *([machine.link.ethernet] if machine.link else [])]

@@ -15,6 +15,8 @@ int main(int argc, char** argv) try {
   app.add_option("--migrations", goals.migrations, "Race them with at least this many migrations")
       ->check(count);
   app.add_option("--seed", goals.seed, "Fixes each thread's choices, but not their interleaving");
+  app.add_flag("--rude", goals.rude,
+               "Prefetch often, on GPUs that invalidate resident pages and widen CPU faults");
   CLI11_PARSE(app, argc, argv);
 
   return hmm_p2p::test::run_stress(goals) ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -2,12 +2,15 @@
 #include "movers.hpp"
 
 #include <hmm_p2p/error.hpp>
+#include <hmm_p2p/residency.hpp>
 
+#include "support/lab.hpp"
 #include "support/system.hpp"
 
 #include <linux/mman.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace hmm_p2p::test {
@@ -17,9 +20,13 @@ constexpr std::size_t most_pages_at_once = 4;
 constexpr std::size_t huge_folio_odds = 400;
 constexpr std::size_t small_gpu_odds = 12;
 constexpr std::size_t word_odds = 8;
+constexpr std::size_t prefetch_odds = 3;
+constexpr std::size_t huge_prefetch_odds = 8;
 constexpr std::size_t eviction_odds = 3;
 constexpr std::size_t huge_watch_odds = 3;
 constexpr std::uint64_t bytes_per_watch = std::uint64_t{256} << 10;
+constexpr std::size_t sweep = std::size_t{16} << 20;
+constexpr std::uint64_t largest_swept_vram = std::uint64_t{256} << 20;
 constexpr auto longest_watch = std::chrono::seconds(3);
 
 template <typename T>
@@ -37,6 +44,19 @@ const_byte_span increment(arena& in, const_byte_span word) {
   return reference;
 }
 
+/// Both are copies of the arena. As on a stock kernel, amdkfd lets the GPU write to pages that a
+/// child shares, so there the GPU's own words may change.
+void expect_unchanged(const arena& in, byte_span seen, const_byte_span at_fork,
+                      const char* observer) {
+  if (first_gpu_driver() == gpu_driver::amdgpu) {
+    for (const cell& each : in.cells()) {
+      const std::ptrdiff_t offset = each.gpu_word.data() - in.bytes().data();
+      std::copy_n(at_fork.begin() + offset, each.gpu_word.size(), seen.begin() + offset);
+    }
+  }
+  compare_bytes(seen, at_fork, address_of(in.bytes()), observer);
+}
+
 }  // namespace
 
 bool gpu_mover::step() {
@@ -49,6 +69,10 @@ bool gpu_mover::step() {
 void gpu_mover::act() {
   if (dice_.one_in(huge_folio_odds)) return rebuild_huge_folio();
   arena& in = pick(stage_.small_folio_arenas, dice_);
+  if (stage_.prefetches && dice_.one_in(prefetch_odds)) {
+    const arena& wanted = dice_.one_in(huge_prefetch_odds) ? stage_.huge_folio_arena : in;
+    return stage_.large.migrate(wanted.bytes());
+  }
   if (dice_.one_in(word_odds)) return increment_word(in);
 
   const byte_span part =
@@ -102,6 +126,24 @@ void vram_hog::step() {
   }
 }
 
+vram_sweeper::vram_sweeper(gpu& large)
+    : gpu_(large), ballast_(allocate_system((large.info().vram_size / sweep + 1) * sweep)) {
+  if (large.info().vram_size > largest_swept_vram) {
+    throw error(EINVAL, large.info().name + " is too large to keep full: boot with " +
+                            "--append amdgpu.vramlimit=128");
+  }
+  for (std::size_t left = ballast_.size(); left > 0; left -= sweep) step();
+}
+
+void vram_sweeper::step() {
+  for (const std::size_t end = next_ + sweep; next_ < end; next_ += huge_page_size) {
+    const byte_span piece = ballast_.bytes().subspan(next_, huge_page_size);
+    evicted_ += residency_of(piece).ram;
+    gpu_.migrate(piece);
+  }
+  next_ %= ballast_.size();
+}
+
 void fork_and_watch(const stage& on, const nic_model& model, dice& choices) {
   const arena& in =
       choices.one_in(huge_watch_odds) ? on.huge_folio_arena : pick(on.small_folio_arenas, choices);
@@ -123,10 +165,9 @@ void fork_and_watch(const stage& on, const nic_model& model, dice& choices) {
     (void)eventually([&] { return bytes_written() >= goal; }, longest_watch);
 
     reader->read(later, watched, in_place);
-    compare_bytes(later, at_fork, address_of(watched), "the GPU");
-    compare_bytes(for_cpu,
-                  const_byte_span(at_fork).subspan(for_cpu.data() - watched.data(), for_cpu.size()),
-                  address_of(for_cpu), "the CPU");
+    expect_unchanged(in, later, at_fork, "the GPU");
+    std::ranges::copy(for_cpu, later.begin() + (for_cpu.data() - watched.data()));
+    expect_unchanged(in, later, at_fork, "the CPU");
     return true;
   });
   if (!child.succeeded()) throw error(EILSEQ, "a forked child's copy of the memory changed");

@@ -14,6 +14,7 @@ struct stage {
   gpu& small;  ///< half of whose VRAM it reaches, and which is kept full
   std::span<arena> small_folio_arenas;
   arena& huge_folio_arena;
+  bool prefetches;  ///< whole arenas, wherever their pages are
 };
 
 /// Migrates, evicts and increments the cells' GPU words.
@@ -58,6 +59,22 @@ class vram_hog {
   buffer pinned_;
   buffer ballast_;
   std::size_t next_ = 0;
+};
+
+/// The same for a GPU whose driver evicts by age, and does not count what it evicts.
+class vram_sweeper {
+ public:
+  explicit vram_sweeper(gpu& large);
+
+  void step();
+  /// Its own pages that it found back in RAM.
+  [[nodiscard]] std::uint64_t evicted() const noexcept { return evicted_; }
+
+ private:
+  gpu& gpu_;
+  buffer ballast_;
+  std::size_t next_ = 0;
+  std::uint64_t evicted_ = 0;
 };
 
 /// Forks a child that lives while the NIC writes on, and throws if its copy of an arena changes.

@@ -41,6 +41,7 @@ class race {
 
   void run(gpu& large, gpu& small, const nic_model& model);
   void print_figures(std::FILE* out) const;
+  [[nodiscard]] std::uint64_t evicted_when_full() const { return evicted_when_full_; }
 
  private:
   struct tally {
@@ -72,6 +73,7 @@ class race {
   stress_goals goals_;
   clock::time_point start_ = clock::now();
   std::atomic<std::uint64_t> operations_ = 0;
+  std::uint64_t evicted_when_full_ = 0;
   tally cpu_moves_{per(cpu_share_of_migrations)};
   tally gpu_moves_{std::max<std::uint64_t>(1, goals_.migrations - cpu_moves_.quota)};
   /// The first child, and every second one, lives for a while. The others exit at once.
@@ -124,7 +126,7 @@ void race::run(gpu& large, gpu& small, const nic_model& model) {
   std::array arenas{arena(small_arena_size, small_arena_cells, folio_size::small),
                     arena(small_arena_size, small_arena_cells, folio_size::small),
                     arena(huge_page_size, huge_arena_cells, folio_size::huge)};
-  const stage on{large, small, std::span(arenas).first(2), arenas.back()};
+  const stage on{large, small, std::span(arenas).first(2), arenas.back(), goals_.rude};
   std::deque<traffic> loads;
   for (arena& each : arenas) {
     large.migrate(each.bytes());
@@ -136,8 +138,11 @@ void race::run(gpu& large, gpu& small, const nic_model& model) {
   gpu_mover on_gpu(on, seeds.roll());
   cpu_mover on_cpu(on, seeds.roll());
   vram_hog hog(small);
-  churn unmapper(nic, small, seeds.roll());
-  churn deregistrar(nic, small, seeds.roll());
+  std::optional<vram_sweeper> sweeper;
+  if (first_gpu_driver() == gpu_driver::amdgpu) sweeper.emplace(large);
+  gpu& churned = sweeper ? large : small;
+  churn unmapper(nic, churned, seeds.roll());
+  churn deregistrar(nic, churned, seeds.roll());
   dice fork_choices(seeds.roll());
   const auto always = [this](tally& racer, auto action) {
     return paced(racer, [action] {
@@ -148,7 +153,7 @@ void race::run(gpu& large, gpu& small, const nic_model& model) {
   std::array racers{
       worker(paced(gpu_moves_, [&] { return on_gpu.step(); })),
       worker(paced(cpu_moves_, [&] { return on_cpu.step(); })),
-      worker(always(ballast_moves_, [&] { hog.step(); })),
+      worker(always(ballast_moves_, [&] { sweeper ? sweeper->step() : hog.step(); })),
       worker(always(forks_,
                     [&] {
                       if (forks_.done % 2 == 0) {
@@ -162,6 +167,7 @@ void race::run(gpu& large, gpu& small, const nic_model& model) {
   };
   drive(loads, racers, seeds);
   for (worker& racer : racers) racer.stop();
+  evicted_when_full_ = sweeper ? sweeper->evicted() : small.counters().evicted;
 
   for (arena& each : arenas) {
     each.verify_with(large, each.bytes());
@@ -185,11 +191,13 @@ bool run_stress(const stress_goals& goals) {
   require_lab();
   const bool has_series = odp_p2p_enabled().has_value();
   const odp_p2p_guard switch_on(has_series);
+  std::optional<scoped_setting> rudeness;
+  if (goals.rude) rudeness.emplace("/sys/module/testgpu/parameters/rude", "Y");
   const nic_model model = open_model();
-  const auto large = open_gpu(full_window_gpu);
+  const auto large = open_gpu(first_gpu());
   const auto small = open_gpu(half_window_gpu);
-  const auto free_vram = [&] { return large->free_vram() + small->free_vram(); };
-  const std::uint64_t free_at_start = free_vram();
+  const auto used_vram = [&] { return vram_in_use(*large) + vram_in_use(*small); };
+  const std::uint64_t used_at_start = used_vram();
   const nic_counters nic_at_start = model.counters();
 
   race contest(goals);
@@ -201,8 +209,8 @@ bool run_stress(const stress_goals& goals) {
     throw;
   }
 
-  const bool all_freed = eventually([&] { return free_vram() >= free_at_start; });
-  const std::uint64_t leaked = all_freed ? 0 : (free_at_start - free_vram()) / page_size();
+  const bool all_freed = eventually([&] { return used_vram() <= used_at_start; });
+  const std::uint64_t leaked = all_freed ? 0 : (used_vram() - used_at_start) / page_size();
   const nic_counters nic = model.counters() - nic_at_start;
   const migration_counters moved = large->counters();
   const std::uint64_t stray = nic.stray_dma + nic.unrouted_peer_dma;
@@ -213,7 +221,7 @@ bool run_stress(const stress_goals& goals) {
   std::printf(" pages_migrated=%" PRIu64 " pages_evicted_when_full=%" PRIu64 " nic_faults=%" PRIu64
               " peer_bytes=%" PRIu64 " ram_bytes=%" PRIu64 " wrong_bytes=0 stray_dma=%" PRIu64
               " leaked_vram_pages=%" PRIu64 " result=%s\n",
-              moved.to_vram + moved.to_ram + moved.evicted, small->counters().evicted,
+              moved.to_vram + moved.to_ram + moved.evicted, contest.evicted_when_full(),
               nic.page_faults, nic.peer_bytes(), nic.ram_bytes(), stray, leaked,
               passed ? "passed" : "failed");
   if (!took_expected_path) std::fputs("peer_bytes does not fit this kernel and topology\n", stderr);

@@ -9,6 +9,7 @@ struct stress_goals {
   std::uint64_t operations = 20'000;
   std::uint64_t migrations = 2'000;
   std::uint64_t seed = 1;
+  bool rude = false;
 };
 
 /// Prints progress to stderr and a line of figures to stdout. Throws on a wrong byte or a failed

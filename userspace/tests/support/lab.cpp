@@ -3,7 +3,12 @@
 
 #include <hmm_p2p/error.hpp>
 
+#include "system.hpp"
+
+#include <unistd.h>
+
 #include <cstdlib>
+#include <filesystem>
 
 namespace hmm_p2p::test {
 namespace {
@@ -19,6 +24,28 @@ void require_lab() {
   if (variable("HMM_P2P_LAB") != "1") {
     throw error(ENOTSUP, "this program runs only in the lab's guest: use `scripts/lab vm`");
   }
+}
+
+gpu_driver first_gpu_driver() {
+  const std::string name = variable("HMM_P2P_GPU");
+  if (name == "amdgpu") return gpu_driver::amdgpu;
+  return name == "drm" ? gpu_driver::drm : gpu_driver::testgpu;
+}
+
+const char* first_gpu() {
+  return first_gpu_driver() == gpu_driver::amdgpu ? "kfd0" : full_window_test_gpu;
+}
+
+std::uint64_t vram_in_use(const gpu& owner) {
+  if (!owner.info().name.starts_with("kfd")) return owner.info().vram_size - owner.free_vram();
+  std::uint64_t bytes = 0;
+  const std::string process = "/sys/class/kfd/kfd/proc/" + std::to_string(::getpid());
+  for (const auto& entry : std::filesystem::directory_iterator(process)) {
+    if (entry.path().filename().string().starts_with("vram_")) {
+      bytes += std::stoull(read_file(entry.path()));
+    }
+  }
+  return bytes;
 }
 
 bool has_route() {

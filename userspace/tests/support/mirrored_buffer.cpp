@@ -67,7 +67,8 @@ void mirrored_buffer::verify_with(gpu& reader, const_byte_span part) {
   if (scratch.size() < part.size()) scratch.resize(part.size());
   const byte_span seen = byte_span(scratch).first(part.size());
   reader.flush_remote_writes();
-  reader.read(seen, part, in_place);
+  const bool can_stay = reader.info().has(gpu_capability::placement_control);
+  reader.read(seen, part, can_stay ? in_place : placement{});
   verify(part, seen, "the GPU");
 }
 

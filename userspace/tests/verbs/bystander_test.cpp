@@ -91,7 +91,7 @@ TEST_P(Scan, ForNumaBalancingCostsNoFault) {
   // A new process starts with these settings, and is scanned at once.
   child_process scanned([&] {
     const adapter nic(lab_nic);
-    const auto owner = open_gpu(full_window_gpu);
+    const auto owner = open_gpu(first_gpu());
     loopback link(nic);
     mirrored_buffer memory(allocate_system(unit() + page, folios()));
     memory.fill_with(*owner);

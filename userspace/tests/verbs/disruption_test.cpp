@@ -14,9 +14,24 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <sstream>
 
 namespace hmm_p2p::test {
 namespace {
+
+void tell_driver(const std::string& action, const std::string& address) {
+  write_file("/sys/bus/pci/drivers/testgpu/" + action, address);
+}
+
+/// The address ranges of the test GPUs' private pages, which are not inside any other range.
+std::string pagemap_ranges() {
+  std::istringstream lines(read_file("/proc/iomem"));
+  std::string ranges;
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with(' ') && line.ends_with(" : testgpu")) ranges += line + '\n';
+  }
+  return ranges;
+}
 
 class Disruption : public VerbsTestWith<region_kind> {
  protected:
@@ -42,7 +57,6 @@ class Disruption : public VerbsTestWith<region_kind> {
 };
 
 TEST_P(Disruption, TransfersGoOnInRamWhenTheGpuIsUnbound) {
-  const std::string driver = "/sys/bus/pci/drivers/testgpu/";
   const std::string address = gpu_->info().pci_address;
   arena memory = gpu_arena();
   traffic load(*adapter_, memory, GetParam(), 1);
@@ -54,7 +68,7 @@ TEST_P(Disruption, TransfersGoOnInRamWhenTheGpuIsUnbound) {
   await_rounds(rounds);
   EXPECT_EQ((model_.counters() - at_start).peer_bytes() > 0, has_route());
 
-  write_file(driver + "unbind", address);
+  tell_driver("unbind", address);
   const nic_counters at_unbind = model_.counters();
   EXPECT_EQ(residency_of(memory.bytes()), all_in_ram(memory.bytes()));
   await_rounds(rounds);
@@ -62,13 +76,52 @@ TEST_P(Disruption, TransfersGoOnInRamWhenTheGpuIsUnbound) {
   EXPECT_THROW(gpu_->touch(memory.bytes()), error);
 
   gpu_.reset();
-  write_file(driver + "bind", address);
+  tell_driver("bind", address);
   gpu_ = open_gpu(address);
   gpu_->migrate(memory.bytes());
   await_rounds(rounds);
   rounds.stop();
   EXPECT_EQ((model_.counters() - at_unbind).peer_bytes() > 0, has_route());
   expect_right_bytes(memory);
+}
+
+// An alias that stayed with the pagemap would send the NIC to the VRAM of the GPU that had it. The
+// NIC would read back what it wrote there, so the pagemap's new GPU has to look.
+TEST_P(Disruption, AnIdlePagemapIsHandedToAnotherGpu) {
+  const std::string keep_pagemap = "/sys/module/testgpu/parameters/keep_pagemap";
+  if (!exists(keep_pagemap)) GTEST_SKIP() << "this flavour of testgpu keeps no pagemap";
+  const std::string first = gpu_->info().pci_address;
+  const std::string second = open_gpu(half_window_gpu)->info().pci_address;
+  arena memory = gpu_arena();
+  traffic load(*adapter_, memory, GetParam(), 3);
+  tell_driver("unbind", second);
+  const std::string ranges = pagemap_ranges();
+  EXPECT_NE(ranges, "");
+
+  const auto hand_over = [&](const std::string& from, const std::string& to) {
+    SCOPED_TRACE("from " + from + " to " + to);
+    const scoped_setting keep(keep_pagemap, "Y");
+    worker rounds([&] {
+      load.start_round();
+      load.finish_round();
+    });
+    await_rounds(rounds);
+    gpu_.reset();
+    tell_driver("unbind", from);
+    tell_driver("bind", to);
+    EXPECT_EQ(pagemap_ranges(), ranges);
+
+    gpu_ = open_gpu(to);
+    gpu_->migrate(memory.bytes());
+    const nic_counters at_arrival = model_.counters();
+    await_rounds(rounds);
+    rounds.stop();
+    EXPECT_EQ((model_.counters() - at_arrival).peer_bytes() > 0, has_route());
+    expect_right_bytes(memory);
+  };
+  hand_over(first, second);
+  hand_over(second, first);
+  tell_driver("bind", second);
 }
 
 TEST_P(Disruption, GpuPagesOutliveTheNicDriver) {
@@ -124,7 +177,7 @@ TEST_P(Disruption, AProcessIsKilledInsideAFault) {
   constexpr int max_attempts = 20;
   const auto fault_for_long = [kind = GetParam()] {
     const adapter nic(lab_nic);
-    const auto owner = open_gpu(full_window_gpu);
+    const auto owner = open_gpu(first_gpu());
     loopback link(nic);
     const buffer memory = allocate_system(2 * half, folio_size::small);
     const memory_region region = register_odp(nic.pd, kind, memory.bytes());

@@ -58,6 +58,11 @@ void expect_copy(const side& from, const side& to) {
   std::ranges::copy(from.buffer.expected(from.bytes), to.buffer.expected(to.bytes).begin());
 }
 
+void expect_huge_folios(const_byte_span bytes) {
+  const std::size_t whole = bytes.size() - bytes.size() % huge_page_size;
+  EXPECT_EQ(huge_mapped_bytes(bytes.data()), first_gpu_driver() == gpu_driver::amdgpu ? 0 : whole);
+}
+
 void post(loopback& link, operation op, const side& from, const side& to) {
   switch (op) {
     case operation::write:
@@ -92,8 +97,8 @@ void VerbsTest::TearDown() {
   EXPECT_EQ(nic.stray_dma, 0U);
   EXPECT_EQ(nic.unrouted_peer_dma, 0U);
   ASSERT_TRUE(gpu_);
-  EXPECT_TRUE(eventually([&] { return gpu_->free_vram() >= free_vram_at_start_; }))
-      << (free_vram_at_start_ - gpu_->free_vram()) / page << " pages of VRAM leaked";
+  EXPECT_TRUE(eventually([&] { return vram_in_use(*gpu_) <= vram_at_start_; }))
+      << (vram_in_use(*gpu_) - vram_at_start_) / page << " pages of VRAM leaked";
 }
 
 registered_buffer VerbsTest::empty_buffer(std::size_t size, region_kind kind, folio_size folios) {
@@ -110,9 +115,7 @@ registered_buffer VerbsTest::empty_buffer(std::size_t size, region_kind kind, fo
 registered_buffer VerbsTest::gpu_buffer(std::size_t size, region_kind kind, folio_size folios) {
   registered_buffer memory = empty_buffer(size, kind, folios);
   place(memory, *gpu_, {.small_folios = folios == folio_size::small});
-  if (folios == folio_size::huge) {
-    EXPECT_EQ(huge_mapped_bytes(memory.bytes().data()), size);
-  }
+  if (folios == folio_size::huge) expect_huge_folios(memory.bytes());
   return memory;
 }
 

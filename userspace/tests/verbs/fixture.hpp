@@ -68,6 +68,9 @@ struct activity {
 void post(loopback& link, operation op, const side& from, const side& to);
 void expect_copy(const side& from, const side& to);
 
+/// After a migration of huge pages to the first GPU. amdkfd splits them, and the others do not.
+void expect_huge_folios(const_byte_span bytes);
+
 /// The lab's NIC, kept open from test to test because opening it is slow.
 [[nodiscard]] std::shared_ptr<adapter>& shared_adapter();
 
@@ -108,7 +111,7 @@ class VerbsTest : public testing::Test {
   void expect_write_works(const side& to);
 
   nic_model model_ = open_model();
-  std::unique_ptr<gpu> gpu_ = open_gpu(full_window_gpu);
+  std::unique_ptr<gpu> gpu_ = open_gpu(first_gpu());
   std::shared_ptr<adapter> adapter_ = shared_adapter();
   std::unique_ptr<loopback> link_ = std::make_unique<loopback>(*adapter_);
 
@@ -118,7 +121,7 @@ class VerbsTest : public testing::Test {
   odp_p2p_guard switch_on_{odp_p2p_enabled().has_value()};
   std::weak_ptr<memory_region> implicit_region_;
   nic_counters nic_at_start_ = model_.counters();
-  std::uint64_t free_vram_at_start_ = gpu_->free_vram();
+  std::uint64_t vram_at_start_ = vram_in_use(*gpu_);
 };
 
 template <typename Parameter>

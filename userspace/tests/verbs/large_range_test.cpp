@@ -50,10 +50,15 @@ void repeat_while_busy(const std::function<void()>& prefetch) {
 
 class LargeRangeTest : public VerbsTest {
  protected:
-  /// 2 MiB folios on the GPU, but small ones around the seam, with RAM pages among those.
+  /// 2 MiB folios on the GPU, but small ones around the seam, with RAM pages among those. A real
+  /// driver may evict the whole 2 MiB around each of them.
   registered_buffer mixed_buffer(region_kind kind = region_kind::explicit_odp) {
     registered_buffer memory = gpu_buffer(pages * page, kind, folio_size::huge);
     for (const std::size_t index : in_ram) gpu_->evict(memory.pages(index).bytes);
+    placed_ = residency_of(memory.bytes());
+    EXPECT_EQ(placed_.ram + placed_.device, pages);
+    EXPECT_GE(placed_.ram, in_ram.size());
+    EXPECT_LE(placed_.ram, first_gpu_driver() == gpu_driver::testgpu ? in_ram.size() : 2 * huge);
     return memory;
   }
 
@@ -73,14 +78,14 @@ class LargeRangeTest : public VerbsTest {
   }
 
   static constexpr std::array in_ram{chunk - 1, chunk + 1, first + chunk};
+  residency placed_;
 };
 
 class LargeRange : public LargeRangeTest, public testing::WithParamInterface<region_kind> {
  protected:
-  static void expect_nothing_migrated(registered_buffer& memory) {
+  void expect_nothing_migrated(registered_buffer& memory) {
     if (!has_route()) return;
-    EXPECT_EQ(residency_of(memory.bytes()),
-              (residency{.ram = in_ram.size(), .device = pages - in_ram.size()}));
+    EXPECT_EQ(residency_of(memory.bytes()), placed_);
   }
 };
 
@@ -88,10 +93,11 @@ TEST_P(LargeRange, OneFaultMapsAllOfIt) {
   registered_buffer source = mixed_buffer(GetParam());
   registered_buffer target =
       empty_buffer(count * page, region_kind::explicit_odp, folio_size::huge);
+  const std::size_t on_gpu = residency_of(source.pages(first, count).bytes).device;
 
   const activity seen = transfer(operation::write, source.pages(first, count), target.all());
 
-  EXPECT_EQ(seen.nic.payload_from_peer, has_route() ? (count - in_ram.size()) * page : 0);
+  EXPECT_EQ(seen.nic.payload_from_peer, has_route() ? on_gpu * page : 0);
   // One for each end, and one more where an implicit region goes on in another child. A fault that
   // has to migrate the pages may run out of time.
   if (has_route()) {

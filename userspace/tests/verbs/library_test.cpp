@@ -13,7 +13,7 @@ using Library = VerbsTest;
 
 TEST_F(Library, FindsDevicesByNameAndAddress) {
   EXPECT_TRUE(exists("/sys/bus/pci/drivers/mlx5_core/" + adapter_->nic.info().pci_address));
-  EXPECT_EQ(survey_gpus().gpus.size(), 3U);
+  EXPECT_EQ(survey_gpus().gpus.size(), first_gpu_driver() == gpu_driver::amdgpu ? 4U : 3U);
   EXPECT_EQ(open_gpu(open_gpu(half_window_gpu)->info().pci_address)->info().name, half_window_gpu);
 
   EXPECT_TRUE(fails_with([] { device{"mlx5_9"}; }, ENODEV, "found mlx5_0"));
@@ -23,7 +23,7 @@ TEST_F(Library, FindsDevicesByNameAndAddress) {
 
 TEST_F(Library, NamesWhatAGpuLacks) {
   EXPECT_TRUE(fails_with([&] { (void)gpu_->allocate(page, memory_kind::managed); }, ENOTSUP,
-                         "testgpu0 lacks managed memory"));
+                         first_gpu() + std::string(" lacks managed memory")));
   EXPECT_TRUE(
       fails_with([] { (void)open_gpu(windowless_gpu)->allocate(page, memory_kind::dmabuf); },
                  ENOTSUP, "testgpu2 lacks dma-buf export"));

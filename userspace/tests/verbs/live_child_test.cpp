@@ -133,6 +133,17 @@ TEST_P(LiveChild, AStoreMigratesOnlyItsOwnPages) {
   }
 }
 
+// It is up to the GPU's driver, since HMM takes no write fault for a page's owner.
+TEST_P(LiveChild, TheGpusOwnWriteMissesTheChild) {
+  registered_buffer memory = shaped_buffer();
+  forked_copy child(memory);
+
+  memory.fill_with(*gpu_);
+
+  expect_right_bytes(memory);
+  EXPECT_TRUE(child.is_unchanged());
+}
+
 TEST_P(LiveChild, AStoreAfterAReadMissesTheChild) {
   registered_buffer memory = shaped_buffer();
   forked_copy child(memory);

@@ -19,9 +19,7 @@ registered_buffer ShapedTest::shaped_buffer(std::size_t size) {
   registered_buffer memory = empty_buffer(size, kind(), folios());
   if (kind() == region_kind::implicit_odp) kept_region_ = memory.region;
   place(memory, *gpu_, {.small_folios = !is_huge()});
-  if (is_huge()) {
-    EXPECT_EQ(huge_mapped_bytes(memory.bytes().data()), size - size % huge_page_size);
-  }
+  if (is_huge()) expect_huge_folios(memory.bytes());
   return memory;
 }
 
@@ -90,8 +88,11 @@ activity ShapedTest::expect_load_in_place(operation op, const side& from) {
 void ShapedTest::expect_only_these_migrated(const activity& seen, const side& written) {
   EXPECT_EQ(seen.nic.payload_to_peer, 0U);
   EXPECT_EQ(residency_of(written.bytes), all_in_ram(written.bytes));
-  if (has_route()) {
+  if (!has_route()) return;
+  if (is_huge() || first_gpu_driver() == gpu_driver::testgpu) {
     EXPECT_EQ(seen.gpu.to_ram, is_huge() ? huge_page_size / page : all_in_ram(written.bytes).ram);
+  } else {
+    EXPECT_EQ(seen.gpu.to_ram, residency_of(written.buffer.bytes()).ram);
   }
 }
 

@@ -51,7 +51,8 @@ class ShapedTest : public VerbsTestWith<buffer_shape> {
   /// With a route, each expects the payload to use the alias, and no page to migrate.
   activity expect_store_in_place(store_kind how, const side& to);
   activity expect_load_in_place(operation op, const side& from);
-  /// The pages of `written` went to RAM. With a route, only the rest of their folios went along.
+  /// The pages of `written` went to RAM. With a route, only the rest of their folios went along,
+  /// or the neighbours that a real driver adds.
   static void expect_only_these_migrated(const activity& seen, const side& written);
 
  private:

@@ -63,7 +63,7 @@ class stalled_address_space {
         eventually([&] { return call.wait_for(0s) == std::future_status::ready || condition(); }));
   }
 
-  file_descriptor gpu_{std::string("/dev/") + full_window_gpu, O_RDWR};
+  file_descriptor gpu_{std::string("/dev/") + full_window_test_gpu, O_RDWR};
   buffer migrating_ = allocate_system(page, folio_size::small);
   buffer bystander_ = allocate_system(page, folio_size::small);
   std::latch may_write_{1};

@@ -14,7 +14,8 @@ add_library(pci-model STATIC
   session.cpp
   stats_file.cpp
   unix_socket.cpp
-  vfio_user_server.cpp)
+  vfio_user_server.cpp
+  write_queue.cpp)
 target_include_directories(pci-model PUBLIC "${PROJECT_SOURCE_DIR}")
 
 if(HMM_P2P_TESTS)

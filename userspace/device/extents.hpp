@@ -43,6 +43,15 @@ class Extents {
     }
   }
 
+  void truncate(u64 size) {
+    while (size_ > size) {
+      const u64 cut = std::min(size_ - size, extents_.back().size);
+      size_ -= cut;
+      extents_.back().size -= cut;
+      if (extents_.back().size == 0) extents_.pop_back();
+    }
+  }
+
   void assign(Target target, Bytes buffer) {
     clear();
     append({target, buffer.data(), buffer.size(), 0});

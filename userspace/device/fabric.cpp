@@ -19,13 +19,6 @@ bool is_aligned(const u8* pointer) {
   return reinterpret_cast<std::uintptr_t>(pointer) % sizeof(T) == 0;
 }
 
-// Programs poll a message's last byte to learn that the rest has arrived.
-void copy_in_order(u8* to, const u8* from, std::size_t size) {
-  const u8 last = from[size - 1];
-  std::memmove(to, from, size - 1);
-  std::atomic_ref(to[size - 1]).store(last, std::memory_order_release);
-}
-
 }  // namespace
 
 Fabric::Fabric(PeerRoute route, const std::vector<std::string>& peer_paths)
@@ -121,6 +114,15 @@ Extent Fabric::route_to_peer(Extent extent, Direction direction) const {
   return extent;
 }
 
+void Fabric::store(Target target, u8* to, ConstBytes from) {
+  if (target == Target::peer && starts_queue_ && (!queued_.empty() || starts_queue_())) {
+    ++counters_.queued;
+    queued_.push(to, from);
+  } else {
+    copy_in_order(to, from);
+  }
+}
+
 void Fabric::count_lost(const Extent& extent, Direction direction) {
   const char* verb = direction == Direction::write ? "write" : "read";
   if (extent.target == Target::injected) {
@@ -182,7 +184,7 @@ void Fabric::write(const Extents& to, ConstBytes from) {
     if (extent.host == nullptr) {
       count_lost(extent, Direction::write);
     } else {
-      copy_bytes({extent.host, extent.size}, from);
+      store(extent.target, extent.host, from.first(std::min<u64>(from.size(), extent.size)));
     }
     from = tail(from, extent.size);
   }
@@ -229,8 +231,9 @@ u64 Fabric::copy(const Extents& to, const Extents& from) {
   u64 source_offset = 0;
   for (u64 left = total; left > 0;) {
     const u64 size = std::min(sink->size - sink_offset, source->size - source_offset);
+    if (source->target == Target::peer) land_peer_writes();
     if (sink->host != nullptr) {
-      copy_in_order(sink->host + sink_offset, source->host + source_offset, size);
+      store(sink->target, sink->host + sink_offset, {source->host + source_offset, size});
     } else if (sink_offset == 0) {
       count_lost(*sink, Direction::write);
     }
@@ -261,6 +264,7 @@ std::optional<u64> Fabric::execute(const AtomicOperation& operation, const Exten
   }
   if (read.size != sizeof(u64) || !is_aligned<u64>(read.host)) return std::nullopt;
 
+  if (read.target == Target::peer) land_peer_writes();
   count_payload(read.target, Direction::read, sizeof(u64));
   const std::atomic_ref value(*reinterpret_cast<u64*>(read.host));
   if (written.host == nullptr) {
@@ -268,9 +272,16 @@ std::optional<u64> Fabric::execute(const AtomicOperation& operation, const Exten
     return value.load();
   }
   count_payload(written.target, Direction::write, sizeof(u64));
-  if (operation.kind == AtomicOperation::Kind::fetch_add) {
-    return value.fetch_add(operation.swap_or_add);
+  const bool adds = operation.kind == AtomicOperation::Kind::fetch_add;
+  if (operation.split) {
+    const u64 old = value.load();
+    const u64 result = adds                       ? old + operation.swap_or_add
+                       : old == operation.compare ? operation.swap_or_add
+                                                  : old;
+    store(written.target, written.host, bytes_of(result));
+    return old;
   }
+  if (adds) return value.fetch_add(operation.swap_or_add);
   u64 old = operation.compare;
   value.compare_exchange_strong(old, operation.swap_or_add);
   return old;

@@ -10,6 +10,7 @@
 // As on PCIe, a write that reaches nothing is lost silently, and such a read fails.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,6 +18,7 @@
 
 #include "device/backing_files.hpp"
 #include "device/extents.hpp"
+#include "device/write_queue.hpp"
 
 namespace pci_model {
 
@@ -36,6 +38,7 @@ struct DmaCounters {
   u64 stray = 0;  // accesses that were lost, named as in Target, as are the next two
   u64 unrouted = 0;
   u64 injected = 0;
+  u64 queued = 0;  // writes that reached a peer late
 };
 
 enum class Direction { read, write };
@@ -44,6 +47,7 @@ struct AtomicOperation {
   enum class Kind { compare_swap, fetch_add } kind;
   u64 swap_or_add;
   u64 compare;
+  bool split = false;  // a read and then a write, between which others may change the word
 };
 
 class Fabric {
@@ -60,6 +64,12 @@ class Fabric {
   void unmap_all() { maps_.clear(); }
 
   void inject(PeerFaults faults) { injected_ = faults; }
+  // `starts_queue` is asked about each write of payload to a peer while none is queued. Later ones
+  // queue behind it, until land_peer_writes() or a read of payload from any peer.
+  void queue_peer_writes_if(std::function<bool()> starts_queue) {
+    starts_queue_ = std::move(starts_queue);
+  }
+  void land_peer_writes() { queued_.land(); }
   [[nodiscard]] DmaCounters& counters() { return counters_; }
 
   // Queues, doorbell records, mailboxes, tables and headers.
@@ -97,6 +107,7 @@ class Fabric {
   void learn_bar(const BackingFiles::File& file, u64 address);
   [[nodiscard]] Extent route(u64 address, u64 size, Direction direction) const;
   [[nodiscard]] Extent route_to_peer(Extent extent, Direction direction) const;
+  void store(Target target, u8* to, ConstBytes from);
   void count_lost(const Extent& extent, Direction direction);
   void count_payload(Target target, Direction direction, u64 size);
 
@@ -107,6 +118,8 @@ class Fabric {
   std::vector<Bar> bars_;
   std::vector<const BackingFiles::File*> vfio_peers_;
   PeerFaults injected_;
+  std::function<bool()> starts_queue_;
+  WriteQueue queued_;
 };
 
 }  // namespace pci_model

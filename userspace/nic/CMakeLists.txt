@@ -14,6 +14,7 @@ add_library(mlx5-model-core STATIC
   commands/capability_commands.cpp
   commands/command.cpp
   commands/command_queue.cpp
+  commands/devx_commands.cpp
   commands/ethernet_commands.cpp
   commands/memory_commands.cpp
   commands/port_commands.cpp
@@ -25,10 +26,13 @@ add_library(mlx5-model-core STATIC
   ethernet/raw_receive_queue.cpp
   hca/completion_queue.cpp
   hca/event_queue.cpp
+  hca/fault_events.cpp
   hca/hca.cpp
+  hca/hostility.cpp
   hca/key_table.cpp
   hca/memory_key.cpp
   hca/page_fault.cpp
+  hca/peer_writes.cpp
   hca/port.cpp
   hca/qp_context.cpp
   hca/queue_buffer.cpp
@@ -42,7 +46,9 @@ add_library(mlx5-model-core STATIC
   hca/shared_receive_queue.cpp
   hca/translation_table.cpp
   hca/umr.cpp
-  net/link.cpp)
+  hca/user_memory.cpp
+  net/link.cpp
+  net/subnet_administrator.cpp)
 target_link_libraries(mlx5-model-core PUBLIC pci-model)
 target_include_directories(mlx5-model-core PUBLIC .)
 target_include_directories(mlx5-model-core SYSTEM PUBLIC "${MLX5_IFC_DIRECTORY}")

@@ -14,9 +14,10 @@ constexpr int kLastUnicastLid = 0xbfff;
 std::variant<Options, int> parse_options(int argc, char** argv) {
   Options options;
   std::string route = "switch";
-  std::string scheme = "transport";
+  std::string profile = "connectx-5";
+  std::string scheme;
 
-  CLI::App app("A software ConnectX-5 for QEMU's vfio-user-pci device. Exits when QEMU does.",
+  CLI::App app("A software ConnectX for QEMU's vfio-user-pci device. Exits when QEMU does.",
                "mlx5-model");
   app.set_version_flag("--version", "mlx5-model " MLX5_MODEL_VERSION);
   app.add_option("--socket", options.socket, "Where to listen for QEMU")
@@ -30,9 +31,16 @@ std::variant<Options, int> parse_options(int argc, char** argv) {
   app.add_option("--peer-route", route, "How PCIe routes to the peers")
       ->check(CLI::IsMember({"switch", "host-bridge", "none"}))
       ->capture_default_str();
-  app.add_option("--fault-scheme", scheme, "How page faults are reported")
-      ->check(CLI::IsMember({"transport", "memory"}))
+  app.add_option("--nic", profile, "Which card to be")
+      ->check(CLI::IsMember({"connectx-5", "connectx-7"}))
       ->capture_default_str();
+  app.add_option("--fault-scheme", scheme, "Report page faults otherwise than that card does")
+      ->check(CLI::IsMember({"transport", "memory"}));
+  app.add_option("--hostile", options.settings.hostile_seed, "Do at random all that a card may do")
+      ->type_name("SEED")
+      ->check(CLI::NonNegativeNumber);
+  app.add_flag("--break-fence", options.settings.breaks_fence,
+               "Let writes reach a peer after their translation has been invalidated");
   app.add_option("--stats", options.stats, "Write the counters there at exit, as JSON")
       ->type_name("FILE");
   app.add_option("--lid", options.settings.lid, "The port's LID")
@@ -59,7 +67,10 @@ std::variant<Options, int> parse_options(int argc, char** argv) {
   options.settings.peer_route = route == "switch"        ? PeerRoute::through_switch
                                 : route == "host-bridge" ? PeerRoute::host_bridge
                                                          : PeerRoute::none;
-  options.settings.fault_scheme = scheme == "memory" ? FaultScheme::memory : FaultScheme::transport;
+  const bool is_7 = profile == "connectx-7";
+  options.settings.profile = is_7 ? Profile::connectx_7 : Profile::connectx_5;
+  options.settings.fault_scheme =
+      (scheme.empty() ? is_7 : scheme == "memory") ? FaultScheme::memory : FaultScheme::transport;
   return options;
 }
 

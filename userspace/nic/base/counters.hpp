@@ -40,6 +40,8 @@ class Counters {
         return &dma_.unrouted;
       case Counter::injected_faults:
         return &dma_.injected;
+      case Counter::queued_peer_writes:
+        return &dma_.queued;
       default:
         return nullptr;
     }

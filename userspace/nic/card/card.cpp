@@ -6,6 +6,7 @@ namespace {
 
 constexpr u16 kMellanox = 0x15b3;
 constexpr u16 kConnectX5 = 0x1017;
+constexpr u16 kConnectX7 = 0x1021;
 constexpr u16 kEthernetController = 0x0200;
 constexpr u16 kInfiniBandController = 0x0207;
 
@@ -18,7 +19,7 @@ Description describe_card(const Settings& settings) {
   using Kind = Description::Bar::Kind;
   return {
       .vendor = kMellanox,
-      .device = kConnectX5,
+      .device = settings.profile == Profile::connectx_7 ? kConnectX7 : kConnectX5,
       .subsystem_vendor = kSubsystemVendor,
       .subsystem_device = kSubsystemDevice,
       .device_class = wants_ethernet(settings) ? kEthernetController : kInfiniBandController,

@@ -20,8 +20,9 @@ enum InitSegment : u64 {
   kHealthCounter = 0x1010,
 };
 
-constexpr u32 kFirmwareMajor = 16;
-constexpr u32 kFirmwareMinor = 35;
+// The minor version, and the major, which tells the card.
+constexpr u32 kConnectX5Firmware = 35 << 16 | 16;
+constexpr u32 kConnectX7Firmware = 43 << 16 | 28;
 constexpr u32 kCommandInterface = 5;
 
 enum Doorbell : u64 { kArmCq = 0x20, kArmEq = 0x40, kUpdateEq = 0x48, kFirstSend = 0x800 };
@@ -47,7 +48,7 @@ void DeviceBar::read(u64 offset, Bytes to) {
 u32 DeviceBar::read_word(u64 offset) {
   switch (offset) {
     case kFirmwareVersion:
-      return kFirmwareMinor << 16 | kFirmwareMajor;
+      return hca_.settings.profile == Profile::connectx_7 ? kConnectX7Firmware : kConnectX5Firmware;
     case kInterfaceVersion:
       return kCommandInterface << 16;
     case kCommandQueueHigh:

@@ -23,6 +23,11 @@ u64 RegisterPage::value_at(u64 offset) const {
       return hca_.keys.describe(selected_key_).children;
     case Register::key_ats_children:
       return hca_.keys.describe(selected_key_).ats_children;
+    case Register::queues_writes:
+      return hca_.peer_writes.may_be_queued() ? 1 : 0;
+    case Register::land_writes:
+      hca_.peer_writes.land();
+      return 0;
     default:
       const u64 index = (offset - static_cast<u64>(Register::first_counter)) / sizeof(u64);
       return index < kCounterNames.size() ? hca_.counters[static_cast<Counter>(index)] : 0;

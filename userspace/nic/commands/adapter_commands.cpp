@@ -53,6 +53,7 @@ constexpr std::array kAdapterHandlers = {
     HANDLER(TEARDOWN_HCA, teardown_hca_in, succeed),
     HANDLER(NOP, nop_in, succeed),
     HANDLER(QUERY_PAGES, query_pages_in, succeed),  // it needs none
+    HANDLER(QUERY_LAG, nop_in, succeed),            // it is in none; UCX asks all the same
     HANDLER(QUERY_ISSI, query_issi_in, query_issi),
     HANDLER(SET_ISSI, set_issi_in, set_issi),
     HANDLER(QUERY_ADAPTER, query_adapter_in, query_adapter),

@@ -16,6 +16,7 @@ enum class Page : u16 {
   atomics = 0x3,
   roce = 0x4,
   flow_tables = 0x7,
+  device_memory = 0xf,
   general_2 = 0x20
 };
 
@@ -50,7 +51,9 @@ void describe_general(Bytes page) {
   advertise(page, {{CAP(rc)},
                    {CAP(uc)},
                    {CAP(ud)},
-                   {CAP(block_lb_mc)},  // there is no multicast to loop back
+                   {CAP(block_lb_mc)},
+                   {CAP(log_max_mcg), kLogMaxGroups},
+                   {CAP(max_qp_mcg), kMaxGroupMembers},
                    {CAP(atomic)},
                    {CAP(log_max_msg), kLogMaxMessage},
                    {CAP(log_max_ra_req_qp), kLogMaxReadsInFlight},
@@ -69,6 +72,8 @@ void describe_general(Bytes page) {
                    {CAP(sctr_data_cqe)},
                    {CAP(log_max_eq), kLogMaxEqs},
                    {CAP(log_max_eq_sz), kLogMaxEqSize}});
+
+  advertise(page, {{CAP(log_max_uctx), kLogMaxUserContexts}, {CAP(log_max_umem), kLogMaxUmems}});
 
   advertise(page, {{CAP(log_max_pd), kLogMaxPds},
                    {CAP(log_max_mkey), kLogMaxKeys},
@@ -90,6 +95,8 @@ void describe_general(Bytes page) {
 void describe_ethernet(Bytes page) {
   advertise(page, {{CAP(port_type), MLX5_CMD_HCA_CAP_PORT_TYPE_ETHERNET},
                    {CAP(ib_virt), 0},
+                   {CAP(log_max_mcg), 0},
+                   {CAP(max_qp_mcg), 0},
                    {CAP(roce)},
                    {CAP(nic_flow_table)},
                    {CAP(log_max_rq), kLogMaxEthernetObjects},
@@ -167,6 +174,8 @@ void query_hca_cap(const Command& command) {
       return;
     case Page::roce:
       if (command.ethernet != nullptr) describe_roce(page);
+      return;
+    case Page::device_memory:  // it has none
       return;
     case Page::general_2:
       return describe_general_2(page);

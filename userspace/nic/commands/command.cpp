@@ -9,9 +9,9 @@ namespace mlx5_model {
 namespace {
 
 const CommandHandler* find_handler(u16 opcode, bool ethernet) {
-  for (const CommandHandlers handlers :
-       {memory_commands(), queue_commands(), port_commands(), adapter_commands(),
-        capability_commands(), ethernet ? ethernet_commands() : CommandHandlers()}) {
+  for (const CommandHandlers handlers : {memory_commands(), queue_commands(), port_commands(),
+                                         adapter_commands(), capability_commands(), devx_commands(),
+                                         ethernet ? ethernet_commands() : CommandHandlers()}) {
     const auto found = std::ranges::find(handlers, opcode, &CommandHandler::opcode);
     if (found != handlers.end()) return &*found;
   }

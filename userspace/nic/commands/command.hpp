@@ -34,6 +34,7 @@ using CommandHandlers = std::span<const CommandHandler>;
 [[nodiscard]] CommandHandlers port_commands();
 [[nodiscard]] CommandHandlers memory_commands();
 [[nodiscard]] CommandHandlers queue_commands();
+[[nodiscard]] CommandHandlers devx_commands();
 [[nodiscard]] CommandHandlers ethernet_commands();
 
 // Whatever goes wrong, the output's status says so.

@@ -69,7 +69,8 @@ void query_counters(const Command& command) {
 
 void create_rq(const Command& command) {
   put(command.out, IFC(create_rq_out, rqn),
-      port_of(command).queues.create(command.hca, tail(command.in, IFC(create_rq_in, ctx))));
+      port_of(command).queues.create(command.hca, owner_of(command.in),
+                                     tail(command.in, IFC(create_rq_in, ctx))));
 }
 
 void modify_rq(const Command& command) {

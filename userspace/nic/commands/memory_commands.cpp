@@ -16,12 +16,17 @@ void dealloc_pd(const Command& command) {
 }
 
 void create_mkey(const Command& command) {
+  const ConstBytes context = part(command.in, IFC(create_mkey_in, memory_key_mkey_entry));
+  require(!command.hca.hostility.is_on() || !get<bool>(context, IFC(mkc, ma_translation_mode)) ||
+              get<MemoryKey::Mode>(context, IFC(mkc, access_mode_1_0)) < MemoryKey::Mode::indirect,
+          "no ATS on an indirect key");
   put(command.out, IFC(create_mkey_out, mkey_index),
       command.hca.keys.create(command.hca.counters, command.in));
 }
 
 void destroy_mkey(const Command& command) {
   command.hca.keys.destroy(get(command.in, IFC(destroy_mkey_in, mkey_index)));
+  command.hca.peer_writes.fence();
 }
 
 // The driver follows a faulting memory window to the regions under it with this.
@@ -40,11 +45,14 @@ void query_special_contexts(const Command& command) {
       kEndOfScatterListKey);
 }
 
-// The model's tokens have 24 bits, and the two schemes keep those and the error bit in one place.
+// The two schemes keep the error bit in one place.
 void page_fault_resume(const Command& command) {
   const ConstBytes info = part(command.in, IFC(page_fault_resume_in, page_fault_info));
-  command.hca.page_faults.resume(get(info, IFC(trans_page_fault_info, fault_token)),
-                                 get<bool>(info, IFC(trans_page_fault_info, error)));
+  const u64 token = command.hca.settings.fault_scheme == FaultScheme::memory
+                        ? get<u64>(info, IFC(mem_page_fault_info, fault_token_47_32)) << 32 |
+                              get(info, IFC(mem_page_fault_info, fault_token_31_0))
+                        : get(info, IFC(trans_page_fault_info, fault_token));
+  command.hca.page_faults.resume(token, get<bool>(info, IFC(trans_page_fault_info, error)));
 }
 
 constexpr std::array kMemoryHandlers = {

@@ -3,6 +3,7 @@
 #include "commands/command.hpp"
 #include "hca/hca.hpp"
 #include "hca/ifc.hpp"
+#include "net/subnet_administrator.hpp"
 
 namespace mlx5_model {
 namespace {
@@ -17,11 +18,9 @@ enum class RegisterId : u16 {
 
 constexpr u32 kPortActive = 4;
 constexpr u32 kLinkUp = 5;
-constexpr u32 kSubnetManagerLid = 1;
 constexpr u32 kWidth4x = 1 << 2;
 constexpr u32 kSpeedEdr = 1 << 5;
 constexpr u32 kEthernet100G = 1 << 20;
-constexpr u32 kDefaultPkey = 0xffff;
 constexpr u32 kEveryIndex = 0xffff;
 constexpr u32 kGids = 8;
 constexpr u32 kPkeys = 128;
@@ -69,6 +68,26 @@ void query_vport_context(const Command& command) {
   put(context, IFC(hca_vport_context, node_guid), port.guid());
   put(context, IFC(hca_vport_context, lid), port.lid());
   put(context, IFC(hca_vport_context, sm_lid), kSubnetManagerLid);
+  put(context, IFC(hca_vport_context, cap_mask1), port.capabilities);
+  put(context, IFC(hca_vport_context, cap_mask1_field_select), ~u32{0});
+}
+
+// The connection manager announces itself with this.
+void modify_vport_context(const Command& command) {
+  const ConstBytes context = part(command.in, IFC(modify_hca_vport_context_in, hca_vport_context));
+  const u32 mask = get(context, IFC(hca_vport_context, cap_mask1_field_select));
+  u32& capabilities = command.hca.port.capabilities;
+  capabilities = (capabilities & ~mask) | (get(context, IFC(hca_vport_context, cap_mask1)) & mask);
+}
+
+// The two commands have one layout.
+template <void (MulticastGroups::*Change)(const Gid&, u32)>
+void change_group(const Command& command) {
+  const u32 qpn = get(command.in, IFC(attach_to_mcg_in, qpn));
+  command.hca.qps.at(qpn);
+  Gid group{};
+  copy_bytes(group, part(command.in, IFC(attach_to_mcg_in, multicast_gid)));
+  (command.hca.port.groups.*Change)(group, qpn);
 }
 
 // Only the first entry of each table is set.
@@ -91,7 +110,7 @@ void query_vport_pkey(const Command& command) {
   }
 }
 
-// There is no management agent: every datagram is answered with "unsupported attribute".
+// The port has no management agent: every datagram is answered with "unsupported attribute".
 void process_mad(const Command& command) {
   constexpr Field kMethod = bytes_at(3, 1);
   constexpr Field kStatus = bytes_at(4, 2);
@@ -106,6 +125,9 @@ void process_mad(const Command& command) {
 constexpr std::array kPortHandlers = {
     HANDLER(ACCESS_REG, access_register_in, access_register),
     HANDLER(QUERY_HCA_VPORT_CONTEXT, query_hca_vport_context_in, query_vport_context),
+    HANDLER(MODIFY_HCA_VPORT_CONTEXT, modify_hca_vport_context_in, modify_vport_context),
+    HANDLER(ATTACH_TO_MCG, attach_to_mcg_in, change_group<&MulticastGroups::attach>),
+    HANDLER(DETACH_FROM_MCG, detach_from_mcg_in, change_group<&MulticastGroups::detach>),
     HANDLER(QUERY_HCA_VPORT_GID, query_hca_vport_gid_in, query_vport_gid),
     HANDLER(QUERY_HCA_VPORT_PKEY, query_hca_vport_pkey_in, query_vport_pkey),
     HANDLER(MAD_IFC, mad_ifc_in, process_mad),

@@ -29,14 +29,14 @@ void destroy_cq(const Command& command) {
 void modify_cq(const Command& command) {
   require(get(command.in, IFC(modify_cq_in, op_mod)) == MLX5_MODIFY_CQ_IN_OP_MOD_RESIZE_CQ,
           "no event moderation");
+  require(!get<bool>(command.in, IFC(modify_cq_in, cq_umem_valid)), "no resizing into a umem");
   command.hca.cqs.at(get(command.in, IFC(modify_cq_in, cqn)))
       .resize(part(command.in, IFC(modify_cq_in, cq_context)),
               tail(command.in, IFC(modify_cq_in, pas)));
 }
 
 void create_rmp(const Command& command) {
-  put(command.out, IFC(create_rmp_out, rmpn),
-      command.hca.srqs.create(command.hca, tail(command.in, IFC(create_rmp_in, ctx))));
+  put(command.out, IFC(create_rmp_out, rmpn), command.hca.srqs.create(command.hca, command.in));
 }
 
 void destroy_rmp(const Command& command) {
@@ -66,6 +66,7 @@ void destroy_qp(const Command& command) {
   Hca& hca = command.hca;
   const u32 qpn = get(command.in, IFC(destroy_qp_in, qpn));
   hca.qps.destroy(qpn);
+  hca.port.groups.forget(qpn);
   if (hca.general_services_qpn == qpn) hca.general_services_qpn = 0;
 }
 

@@ -7,10 +7,10 @@
 
 namespace mlx5_model {
 
-RawReceiveQueue::RawReceiveQueue(u32 number, Hca& hca, ConstBytes context)
+RawReceiveQueue::RawReceiveQueue(u32 number, Hca& hca, u32 owner, ConstBytes context)
     : hca_(hca),
       cq_(hca.cqs.hold(get(context, IFC(rqc, cqn)))),
-      queue_(make_receive_queue(hca.fabric, tail(context, IFC(rqc, wq)))),
+      queue_(make_receive_queue(hca, owner, tail(context, IFC(rqc, wq)), false)),
       accessor_{get(context, IFC(rqc, wq.pd)), number},
       user_index_(get(context, IFC(rqc, user_index))),
       counter_set_(get(context, IFC(rqc, counter_set_id))) {

@@ -13,7 +13,7 @@ class RawReceiveQueue {
  public:
   enum class Outcome { delivered, no_receive, refused };
 
-  RawReceiveQueue(u32 number, Hca& hca, ConstBytes context);
+  RawReceiveQueue(u32 number, Hca& hca, u32 owner, ConstBytes context);
 
   void modify(ConstBytes modify_command);
   void query(Bytes context) const;

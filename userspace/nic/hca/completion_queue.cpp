@@ -63,30 +63,49 @@ void encode(Bytes entry, const Completion& completion) {
   }
 }
 
+QueueBuffer::Layout ring_layout(ConstBytes context) {
+  return {u64{kEntrySize} << get(context, IFC(cqc, cqe_sz)) << get(context, IFC(cqc, log_cq_size)),
+          get(context, IFC(cqc, log_page_size)), get(context, IFC(cqc, page_offset))};
+}
+
+QueueMemory locate_ring(Hca& hca, ConstBytes command) {
+  // Reserved in the kernel's header, since only DEVX uses them.
+  constexpr Field kBufferOffset = {0x280, 64};
+  constexpr Field kBufferUmem = {0x2c0, 32};
+  constexpr Field kRecordUmem = {0x20, 32};
+  const ConstBytes context = part(command, IFC(create_cq_in, cq_context));
+  return locate_queue(hca, {.owner = owner_of(command),
+                            .layout = ring_layout(context),
+                            .page_list = tail(command, IFC(create_cq_in, pas)),
+                            .record = get<u64>(context, IFC(cqc, dbr_addr)),
+                            .buffer_in_umem = get<bool>(command, IFC(create_cq_in, cq_umem_valid)),
+                            .buffer_umem = get(command, kBufferUmem),
+                            .buffer_offset = get<u64>(command, kBufferOffset),
+                            .record_in_umem = get<bool>(context, IFC(cqc, dbr_umem_valid)),
+                            .record_umem = get(context, kRecordUmem)});
+}
+
 }  // namespace
 
-CompletionQueue::Ring::Ring(Fabric& fabric, ConstBytes context, ConstBytes page_list)
+CompletionQueue::Ring::Ring(ConstBytes context, QueueBuffer memory)
     : log_size(get(context, IFC(cqc, log_cq_size))),
       entry_size(kEntrySize << get(context, IFC(cqc, cqe_sz))),
-      buffer(fabric,
-             {u64{entry_size} << log_size, get(context, IFC(cqc, log_page_size)),
-              get(context, IFC(cqc, page_offset))},
-             page_list) {
+      buffer(std::move(memory)) {
   require(log_size <= kLogMaxCqSize, "completion queue too large", CommandStatus::limit_exceeded);
   require(entry_size <= 2 * kEntrySize, "unsupported entry size");
 }
 
 CompletionQueue::CompletionQueue(u32 number, Hca& hca, ConstBytes command)
     : CompletionQueue(number, hca, part(command, IFC(create_cq_in, cq_context)),
-                      tail(command, IFC(create_cq_in, pas))) {}
+                      locate_ring(hca, command)) {}
 
-CompletionQueue::CompletionQueue(u32 number, Hca& hca, ConstBytes context, ConstBytes page_list)
+CompletionQueue::CompletionQueue(u32 number, Hca& hca, ConstBytes context, QueueMemory memory)
     : number_(number),
       hca_(hca),
-      ring_(hca.fabric, context, page_list),
+      ring_(context, std::move(memory.buffer)),
       eqn_(get(context, IFC(cqc, c_eqn_or_apu_element))),
       uar_(get(context, IFC(cqc, uar_page))),
-      doorbell_record_(get<u64>(context, IFC(cqc, dbr_addr))),
+      doorbell_record_(memory.record),
       ignores_overrun_(get<bool>(context, IFC(cqc, oi))) {
   hca.eqs.at(eqn_);
   require(!get<bool>(context, IFC(cqc, cqe_comp_en)), "no CQE compression");
@@ -150,7 +169,7 @@ void CompletionQueue::notify() {
 }
 
 void CompletionQueue::resize(ConstBytes context, ConstBytes page_list) {
-  Ring ring(hca_.fabric, context, page_list);
+  Ring ring(context, QueueBuffer(hca_.fabric, ring_layout(context), page_list));
   require(ring.entry_size == ring_.entry_size, "the entry size cannot change");
   consumer_ = hca_.fabric.load_be32(doorbell_record_).value_or(consumer_);
   require(has_room() && unread() >> ring.log_size == 0, "too many unread completions",

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hca/completion.hpp"
-#include "hca/queue_buffer.hpp"
+#include "hca/user_memory.hpp"
 
 namespace mlx5_model {
 
@@ -22,7 +22,7 @@ class CompletionQueue {
 
  private:
   struct Ring {
-    Ring(Fabric& fabric, ConstBytes context, ConstBytes page_list);
+    Ring(ConstBytes context, QueueBuffer memory);
 
     unsigned log_size;
     u32 entry_size;
@@ -31,7 +31,7 @@ class CompletionQueue {
 
   enum class Armed { no, for_solicited, for_any };
 
-  CompletionQueue(u32 number, Hca& hca, ConstBytes context, ConstBytes page_list);
+  CompletionQueue(u32 number, Hca& hca, ConstBytes context, QueueMemory memory);
 
   [[nodiscard]] u32 unread() const;
   [[nodiscard]] bool has_room();

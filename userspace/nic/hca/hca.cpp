@@ -9,7 +9,6 @@ namespace mlx5_model {
 namespace {
 
 constexpr u32 kFirstNumber = 0x10;
-constexpr u32 kGeneralServicesQpn = 1;
 
 constexpr u32 limit_for(unsigned log_count) { return kFirstNumber + (1U << log_count); }
 
@@ -20,8 +19,12 @@ Hca::Hca(Settings card, Counters& totals, Fabric& bus, Interrupts& vectors)
       counters(totals),
       fabric(bus),
       interrupts(vectors),
+      hostility(settings.hostile_seed, totals),
+      peer_writes(*this),
       page_faults(*this),
       port(*this, settings.lid),
+      user_contexts(kFirstNumber, limit_for(kLogMaxUserContexts)),
+      umems(kFirstNumber, limit_for(kLogMaxUmems)),
       uars(kFirstUar, kDeviceBarSize / kPageSize),
       pds(kFirstNumber, limit_for(kLogMaxPds)),
       eqs(kFirstNumber, limit_for(kLogMaxEqs)),
@@ -43,10 +46,21 @@ void Hca::reset() {
   eqs.clear();
   pds.clear();
   uars.clear();
+  umems.clear();
+  user_contexts.clear();
+  peer_writes.land();
+  page_faults.drop_unsent();
+  port.reset();
   general_services_qpn = 0;
 }
 
+Time Hca::next_run() const {
+  return std::min({scheduler.next_time(), page_faults.next_run(), peer_writes.next_run()});
+}
+
 void Hca::run() {
+  peer_writes.run();
+  page_faults.run();
   for (const u32 qpn : scheduler.take_due(now_)) {
     if (QueuePair* qp = qps.find(qpn)) qp->run();
   }

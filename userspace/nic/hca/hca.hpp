@@ -4,10 +4,13 @@
 #pragma once
 
 #include "hca/event_queue.hpp"
+#include "hca/hostility.hpp"
 #include "hca/key_table.hpp"
 #include "hca/page_fault.hpp"
+#include "hca/peer_writes.hpp"
 #include "hca/port.hpp"
 #include "hca/scheduler.hpp"
+#include "hca/user_memory.hpp"
 #include "settings.hpp"
 
 namespace mlx5_model {
@@ -33,7 +36,7 @@ class Hca {
   [[nodiscard]] Time now() const { return now_; }
   // Gives a turn to each queue that is due.
   void run();
-  [[nodiscard]] Time next_run() const { return scheduler.next_time(); }
+  [[nodiscard]] Time next_run() const;
 
   [[nodiscard]] bool has_subscriber(EventType type) const;
   void post_event(const Event& event);
@@ -45,12 +48,16 @@ class Hca {
   Counters& counters;
   Fabric& fabric;
   Interrupts& interrupts;
+  Hostility hostility;
+  PeerWrites peer_writes;
   Scheduler scheduler;
   PageFaultUnit page_faults;
   Port port;
   std::array<u8, 64> node_description{};
   u32 general_services_qpn = 0;
 
+  ObjectTable<Handle> user_contexts;
+  ObjectTable<UserMemory> umems;
   ObjectTable<Handle> uars;
   ObjectTable<Handle> pds;
   ObjectTable<EventQueue> eqs;

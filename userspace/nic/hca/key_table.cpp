@@ -8,10 +8,22 @@ using Status = Translation::Status;
 
 constexpr u64 kPageReadable = 1 << 0;
 constexpr u64 kPageWritable = 1 << 1;
+// In place of the first piece's key.
+constexpr u32 kRepeatedBlock = 0x400;
 
 Translation stopped(Status status) { return {status, {}}; }
 
 Translation absent(u32 key, u64 address) { return {Status::absent, {key, address}}; }
+
+u64 count_absent(const MemoryKey& key, u64 first, u64 needed) {
+  constexpr u64 kMostCounted = 8;
+  u64 run = 1;
+  while (key.page_shift() == kPageShift && run < kMostCounted &&
+         first + run < key.table().capacity() && (key.table()[first + run] & needed) == 0) {
+    ++run;
+  }
+  return run;
+}
 
 Direction direction_of(Access access) {
   return access == Access::local_read || access == Access::remote_read ? Direction::read
@@ -94,7 +106,11 @@ Translation KeyTable::walk_pages(const Walk& walk, const MemoryKey& key, u64 add
     const u64 index = (address >> shift) - (key.start() >> shift);
     if (index >= key.table().capacity()) return stopped(Status::denied);
     const u64 entry = key.table()[index];
-    if ((entry & needed) == 0) return absent(key.key(), address);
+    if ((entry & needed) == 0) {
+      Translation result = absent(key.key(), address);
+      result.absent.run = count_absent(key, index, needed);
+      return result;
+    }
 
     const u64 offset = address & low_bits(shift);
     const u64 now = std::min(size, (u64{1} << shift) - offset);
@@ -114,8 +130,13 @@ Translation KeyTable::walk_pieces(const Walk& walk, const MemoryKey& key, u64 ad
   const unsigned shift = key.page_shift();
   if (depth == kMaxIndirection || (fixed && shift < kPageShift)) return stopped(Status::denied);
 
-  u64 offset = fixed ? address & low_bits(shift) : address - key.start();
-  for (u64 index = fixed ? (address >> shift) - (key.start() >> shift) : 0; size > 0; ++index) {
+  if (!fixed && key.piece(0).key == kRepeatedBlock) {
+    return walk_interleaved(walk, key, address, size, depth);
+  }
+
+  // Unlike pages, pieces count from the key's very start. UCX shifts its atomic keys that way.
+  u64 offset = (address - key.start()) & low_bits(fixed ? shift : 64);
+  for (u64 index = fixed ? (address - key.start()) >> shift : 0; size > 0; ++index) {
     if (index >= key.piece_count()) return stopped(Status::denied);
     const MemoryKey::Piece piece = key.piece(index);
     const u64 piece_size = fixed ? u64{1} << shift : piece.size;
@@ -132,6 +153,39 @@ Translation KeyTable::walk_pieces(const Walk& walk, const MemoryKey& key, u64 ad
     address += now;
     size -= now;
     offset = 0;
+  }
+  return {};
+}
+
+// The first entry has the bytes of a round, the number of rounds and that of the other entries.
+// Each of those gives a few bytes to every round, and then moves on by its stride.
+Translation KeyTable::walk_interleaved(const Walk& walk, const MemoryKey& key, u64 address,
+                                       u64 size, unsigned depth) const {
+  const MemoryKey::Piece block = key.piece(0);
+  const u64 entries = block.address & low_bits(16);
+  if (block.size == 0 || entries >= key.piece_count()) return stopped(Status::denied);
+
+  u64 offset = (address - key.start()) % block.size;
+  for (u64 round = (address - key.start()) / block.size; size > 0; ++round) {
+    if (round >= block.address >> 32) return stopped(Status::denied);
+    const u64 size_before = size;
+    for (u64 index = 1; index <= entries && size > 0; ++index) {
+      const MemoryKey::Piece piece = key.piece(index);
+      const u64 stride = piece.size >> 16;
+      const u64 bytes = piece.size & low_bits(16);
+      if (bytes == 0) return stopped(Status::denied);
+      if (offset >= bytes) {
+        offset -= bytes;
+        continue;
+      }
+      const u64 now = std::min(size, bytes - offset);
+      const Translation result =
+          descend(walk, piece.key, piece.address + round * stride + offset, now, depth + 1);
+      if (result.status != Status::done) return result;
+      size -= now;
+      offset = 0;
+    }
+    if (size == size_before) return stopped(Status::denied);
   }
   return {};
 }

@@ -24,6 +24,7 @@ struct AbsentPage {
   u64 bytes_wanted = 0;  // from there to the end of the segment
   u32 outer_key = 0;     // the segment's own key, and the same place under it
   u64 outer_address = 0;
+  u64 run = 1;  // absent pages in a row, as far as they were counted
 };
 
 // Why a translation stopped. The extents before that point are valid whatever it says.
@@ -66,6 +67,8 @@ class KeyTable : public ObjectTable<MemoryKey> {
                                        u64 size) const;
   [[nodiscard]] Translation walk_pieces(const Walk& walk, const MemoryKey& key, u64 address,
                                         u64 size, unsigned depth) const;
+  [[nodiscard]] Translation walk_interleaved(const Walk& walk, const MemoryKey& key, u64 address,
+                                             u64 size, unsigned depth) const;
   [[nodiscard]] Translation descend(const Walk& walk, u32 key, u64 address, u64 size,
                                     unsigned depth) const;
 

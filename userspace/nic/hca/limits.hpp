@@ -25,6 +25,10 @@ inline constexpr std::size_t kMaxReceiveWqeSize = 512;
 inline constexpr u32 kPortMtu = 4096;
 inline constexpr unsigned kLogMaxEthernetObjects = 16;
 inline constexpr unsigned kLogMaxFlowRules = 16;
+inline constexpr unsigned kLogMaxUserContexts = 15;
+inline constexpr unsigned kLogMaxUmems = 20;
+inline constexpr unsigned kLogMaxGroups = 10;
+inline constexpr u32 kMaxGroupMembers = 64;
 inline constexpr u32 kMaxCounterSets = 255;
 
 // Keys with a fixed meaning.

@@ -71,6 +71,7 @@ MemoryKey::MemoryKey(u32 index, Counters& counters, ConstBytes command)
   require(get(context_, IFC(mkc, access_mode_4_2)) == 0, "unsupported access mode");
   require(!get<bool>(context_, IFC(mkc, bsf_en)), "no signature offload");
   decode();
+  require(!get<bool>(command, IFC(create_mkey_in, mkey_umem_valid)), "no keys on a umem");
   require(mode_ != Mode::indirect || piece_count() <= u64{1} << kLogMaxKlmEntries,
           "too many KLM entries", CommandStatus::limit_exceeded);
 

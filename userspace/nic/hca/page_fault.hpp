@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #pragma once
 
+#include <map>
 #include <unordered_map>
 
+#include "device/clock.hpp"
+#include "hca/event_queue.hpp"
 #include "hca/key_table.hpp"
 
 namespace mlx5_model {
@@ -37,17 +40,25 @@ class PageFaultUnit {
   explicit PageFaultUnit(Hca& hca) : hca_(hca) {}
 
   // Returns the token, or 0 if no event queue takes faults.
-  [[nodiscard]] u32 report(const PageFault& fault, FaultSlot& slot);
-  void forget(u32 token) { waiting_.erase(token); }
-  void resume(u32 token, bool error);
+  [[nodiscard]] u64 report(const PageFault& fault, FaultSlot& slot);
+  void forget(u64 token) { waiting_.erase(token); }
+  void resume(u64 token, bool error);
   // Takes Inject bits.
   void inject(u64 faults) { injected_ = faults; }
 
+  // Posts the events that were held back and are now due.
+  void run();
+  [[nodiscard]] Time next_run() const { return unsent_.empty() ? kNever : unsent_.begin()->first; }
+  void drop_unsent() { unsent_.clear(); }
+
  private:
+  [[nodiscard]] u64 next_token();
+
   Hca& hca_;
   u64 injected_ = kInjectNothing;
-  u32 last_token_ = 0;
-  std::unordered_map<u32, FaultSlot*> waiting_;
+  u64 last_number_ = 0;
+  std::unordered_map<u64, FaultSlot*> waiting_;
+  std::multimap<Time, Event> unsent_;
 };
 
 // A requester or a responder has one fault open at a time.
@@ -67,7 +78,7 @@ class FaultSlot {
  private:
   Hca& hca_;
   u32 qpn_;
-  u32 token_ = 0;
+  u64 token_ = 0;
   AbsentPage page_;
   bool refused_ = false;
 };

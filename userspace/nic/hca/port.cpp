@@ -6,6 +6,7 @@
 #include "device/log.hpp"
 #include "hca/hca.hpp"
 #include "hca/queue_pair.hpp"
+#include "net/subnet_administrator.hpp"
 
 namespace mlx5_model {
 namespace {
@@ -22,18 +23,35 @@ bool is_well_formed(const Request& request, u64 payload_size) {
          payload_size == (returns_data(request.operation) ? 0 : request.size);
 }
 
+Gid gid_of(u32 lid) {
+  Gid gid{};
+  put(gid, bytes_at(0, 8), kLinkLocalPrefix);
+  put(gid, bytes_at(8, 8), kLocallyAdministeredGuid | lid);
+  return gid;
+}
+
+bool is_for_group(const Request& request) {
+  return request.service == Service::datagram && request.destination.lid >= kFirstMulticastLid;
+}
+
 }  // namespace
 
 u64 Port::guid() const { return kLocallyAdministeredGuid | lid_; }
 
-Port::Gid Port::gid() const {
-  Gid gid{};
-  put(gid, bytes_at(0, 8), kLinkLocalPrefix);
-  put(gid, bytes_at(8, 8), guid());
-  return gid;
+Gid Port::gid() const { return gid_of(lid_); }
+
+void Port::reset() {
+  groups.clear();
+  capabilities = 0;
 }
 
 bool Port::transmit(const Request& request, const Extents& payload) {
+  if (ask_administrator(request, payload)) return false;
+  if (is_for_group(request)) {
+    if (link_) send_frame(Frame::Kind::request, request, {}, payload);
+    deliver_to_group(request, payload);
+    return false;
+  }
   if (is_linked_to(request.destination.lid)) {
     send_frame(Frame::Kind::request, request, {}, payload);
     return request.service == Service::reliable;
@@ -50,6 +68,7 @@ Response Port::deliver(const Request& request, const Extents& payload) {
     response = {Verdict::invalid_request};
   } else if (QueuePair* qp = hca_.find_destination(request.destination)) {
     response = qp->responder().handle(request, payload, returned_);
+    response.rnr_timer = qp->context().rnr_timer();
   }
   if (request.service == Service::datagram && response.verdict != Verdict::accepted) {
     ++hca_.counters[Counter::dropped_datagrams];
@@ -57,8 +76,43 @@ Response Port::deliver(const Request& request, const Extents& payload) {
   return response;
 }
 
+void Port::deliver_to_group(const Request& request, const Extents& payload) {
+  Gid group{};
+  copy_bytes(group, ConstBytes(request.grh).last(group.size()));
+  Request copy = request;
+  for (const u32 qpn : groups.members(group)) {
+    copy.destination = {lid_, qpn};
+    if (copy.destination == request.source && hca_.qps.at(qpn).context().blocks_own_multicast()) {
+      continue;
+    }
+    static_cast<void>(deliver(copy, payload));
+  }
+}
+
+// The administrator shares a port's LID, as a subnet manager on a host does.
+bool Port::ask_administrator(const Request& request, const Extents& payload) {
+  Mad mad{};
+  if (request.service != Service::datagram || payload.size() != mad.size() ||
+      request.destination != Endpoint{kSubnetManagerLid, kGeneralServicesQpn}) {
+    return false;
+  }
+  Fabric::read(payload, mad);
+  if (!is_administration_request(mad)) return false;
+
+  mad = administer(mad, [this](const Gid& wanted) -> std::optional<u32> {
+    if (wanted == gid()) return lid_;
+    return peer_lid_ && wanted == gid_of(*peer_lid_) ? peer_lid_ : std::nullopt;
+  });
+  Request reply = request;
+  std::swap(reply.source, reply.destination);
+  reply.has_grh = 0;
+  incoming_.assign(Target::device, mad);
+  static_cast<void>(deliver(reply, incoming_));
+  return true;
+}
+
 void Port::answer(const Request& request, const Response& response, const Extents& payload) {
-  if (QueuePair* qp = hca_.qps.find(request.source.qpn)) {
+  if (QueuePair* qp = hca_.find_destination({lid_, request.source.qpn})) {
     qp->requester().take_response(request.serial, response, payload);
   }
 }
@@ -115,6 +169,7 @@ void Port::handle(const Link::Arrival& arrival) {
       peer_lid_ = request.source.lid;
       break;
     case Frame::Kind::request: {
+      if (is_for_group(request)) return deliver_to_group(request, incoming_);
       const Response response = deliver(request, incoming_);
       if (request.service == Service::reliable) {
         send_frame(Frame::Kind::response, request, response, returned_);

@@ -18,7 +18,6 @@ constexpr u32 kRetryForEver = 7;
 constexpr u32 kScatterUnit = 32;
 
 constexpr auto kSetAtInit = std::to_array<Field>({
-    IFC(qpc, pd),
     IFC(qpc, pm_state),
     IFC(qpc, mtu),
     IFC(qpc, q_key),
@@ -106,7 +105,11 @@ void QpContext::modify(QpState from, QpState to, ConstBytes context, u32 optiona
   const auto take = [&](std::span<const Field> fields) {
     for (const Field& field : fields) copy_field(bytes_, context, field);
   };
-  if (from == QpState::reset && to == QpState::init) take(kSetAtInit);
+  if (from == QpState::reset && to == QpState::init) {
+    take(kSetAtInit);
+    // Programs that use DEVX name the domain only when they create the QP.
+    if (get(context, IFC(qpc, pd)) != 0) copy_field(bytes_, context, IFC(qpc, pd));
+  }
   if (to == QpState::ready_to_receive) {
     take(kSetAtReadyToReceive);
     copy_bytes(part(bytes_, PATH(rgid_rip)), part(context, PATH(rgid_rip)));
@@ -140,6 +143,8 @@ bool QpContext::is_general_services() const {
   return type_of(bytes_) == ServiceType::general_services;
 }
 
+bool QpContext::blocks_own_multicast() const { return get<bool>(bytes_, IFC(qpc, block_lb_mc)); }
+
 u32 QpContext::pd() const { return get(bytes_, IFC(qpc, pd)); }
 u32 QpContext::uar() const { return get(bytes_, IFC(qpc, uar_page)); }
 u32 QpContext::user_index() const { return get(bytes_, IFC(qpc, user_index)); }
@@ -163,6 +168,20 @@ u32 QpContext::requester_scatter_size() const {
 
 u32 QpContext::responder_scatter_size() const {
   return (get(bytes_, IFC(qpc, cs_res)) & 0x3) * kScatterUnit;
+}
+
+u32 QpContext::rnr_timer() const { return get(bytes_, IFC(qpc, min_rnr_nak)); }
+
+bool QpContext::allows_rnr_retries(u32 count) const {
+  const u32 retries = get(bytes_, IFC(qpc, rnr_retry));
+  return retries == kRetryForEver || count <= retries;
+}
+
+// Codes 1 to 31 stand for 1, 2, 3, 4, 6, 8, 12... units, and 0 for the longest, which follows them.
+Duration rnr_delay(u32 timer) {
+  constexpr Duration kUnit = 10us;
+  const u32 code = (timer - 1) % 32 + 1;
+  return code == 1 ? kUnit : kUnit * ((2 + code % 2) << (code / 2 - 1));
 }
 
 Duration QpContext::patience_without_receive() const {

@@ -30,6 +30,7 @@ class QpContext {
   [[nodiscard]] Service service() const;
   [[nodiscard]] bool is_for_umr() const;
   [[nodiscard]] bool is_general_services() const;
+  [[nodiscard]] bool blocks_own_multicast() const;
   [[nodiscard]] u32 pd() const;
   [[nodiscard]] u32 uar() const;
   [[nodiscard]] u32 user_index() const;
@@ -42,6 +43,9 @@ class QpContext {
   [[nodiscard]] u32 requester_scatter_size() const;
   [[nodiscard]] u32 responder_scatter_size() const;
 
+  [[nodiscard]] u32 rnr_timer() const;
+  [[nodiscard]] bool allows_rnr_retries(u32 count) const;
+
   // How long a requester keeps trying. Duration::max() is for ever.
   [[nodiscard]] Duration patience_without_receive() const;
   [[nodiscard]] Duration patience_without_answer() const;
@@ -51,5 +55,8 @@ class QpContext {
 
   std::array<u8, kSize> bytes_{};
 };
+
+// How long a requester waits after an RNR NAK with this timer.
+[[nodiscard]] Duration rnr_delay(u32 timer);
 
 }  // namespace mlx5_model

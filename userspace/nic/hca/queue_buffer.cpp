@@ -8,14 +8,16 @@ namespace mlx5_model {
 QueueBuffer::QueueBuffer(Fabric& fabric, const Layout& layout, ConstBytes page_list)
     : fabric_(&fabric),
       page_shift_(kPageShift + layout.log_pages_of_4k),
-      start_((u64{1} << page_shift_) / 64 * layout.offset_in_64ths) {
-  const u64 count = divide_up(start_ + layout.size, u64{1} << page_shift_);
-  require(count <= page_list.size() / sizeof(u64), "too few pages for the queue",
-          CommandStatus::bad_input_length);
+      start_((u64{1} << page_shift_) / 64 * layout.offset_in_64ths),
+      pages_(read_page_list(page_list, divide_up(start_ + layout.size, u64{1} << page_shift_))) {}
+
+std::vector<u64> read_page_list(ConstBytes list, u64 count) {
+  require(count <= list.size() / sizeof(u64), "too few pages", CommandStatus::bad_input_length);
+  std::vector<u64> pages(count);
   for (u64 i = 0; i < count; ++i) {
-    pages_.push_back(get<u64>(page_list, bytes_at(i * sizeof(u64), sizeof(u64))) &
-                     ~low_bits(kPageShift));
+    pages[i] = get<u64>(list, bytes_at(i * sizeof(u64), sizeof(u64))) & ~low_bits(kPageShift);
   }
+  return pages;
 }
 
 u64 QueueBuffer::address_of(u64 offset) const {

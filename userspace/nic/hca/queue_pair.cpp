@@ -11,6 +11,8 @@ enum class ReceiveType : u8 { own = 0, shared = 1, none = 3 };
 
 constexpr unsigned kLogSegmentSize = 4;
 constexpr u64 kSendRecordOffset = 4;
+// Reserved in the kernel's header, since only DEVX uses it.
+constexpr Field kQpRecordUmem = {0x720, 32};
 
 }  // namespace
 
@@ -20,26 +22,33 @@ QueuePair::QueuePair(u32 number, Hca& hca, ConstBytes command)
       context_(part(command, IFC(create_qp_in, qpc))),
       send_cq_(hca.cqs.hold(get(command, IFC(create_qp_in, qpc.cqn_snd)))),
       receive_cq_(hca.cqs.hold(get(command, IFC(create_qp_in, qpc.cqn_rcv)))) {
-  create_queues(part(command, IFC(create_qp_in, qpc)), tail(command, IFC(create_qp_in, pas)));
+  create_queues(command);
   restart();
 }
 
 // The receive queue comes first in the buffer, and first in the doorbell record.
-void QueuePair::create_queues(ConstBytes context, ConstBytes page_list) {
+void QueuePair::create_queues(ConstBytes command) {
+  const ConstBytes context = part(command, IFC(create_qp_in, qpc));
   const auto receive_type = get<ReceiveType>(context, IFC(qpc, rq_type));
   require(receive_type <= ReceiveType::shared || receive_type == ReceiveType::none,
           "unsupported kind of receive queue");
   const ReceiveQueue::Shape shape{get(context, IFC(qpc, log_rq_size)),
-                                  get(context, IFC(qpc, log_rq_stride)) + kLogSegmentSize, false};
+                                  get(context, IFC(qpc, log_rq_stride)) + kLogSegmentSize};
   const u64 receive_bytes = receive_type == ReceiveType::own ? shape.bytes() : 0;
   const unsigned log_send_size = get(context, IFC(qpc, log_sq_size));
   const u64 send_bytes =
       get<bool>(context, IFC(qpc, no_sq)) ? 0 : SendWqe::kBlockSize << log_send_size;
-  const QueueBuffer buffer(hca_.fabric,
-                           {receive_bytes + send_bytes, get(context, IFC(qpc, log_page_size)),
-                            get(context, IFC(qpc, page_offset))},
-                           page_list);
-  const u64 record = get<u64>(context, IFC(qpc, dbr_addr));
+  const auto [buffer, record] = locate_queue(
+      hca_, {.owner = owner_of(command),
+             .layout = {receive_bytes + send_bytes, get(context, IFC(qpc, log_page_size)),
+                        get(context, IFC(qpc, page_offset))},
+             .page_list = tail(command, IFC(create_qp_in, pas)),
+             .record = get<u64>(context, IFC(qpc, dbr_addr)),
+             .buffer_in_umem = get<bool>(command, IFC(create_qp_in, wq_umem_valid)),
+             .buffer_umem = get(command, IFC(create_qp_in, wq_umem_id)),
+             .buffer_offset = get<u64>(command, IFC(create_qp_in, wq_umem_offset)),
+             .record_in_umem = get<bool>(context, IFC(qpc, dbr_umem_valid)),
+             .record_umem = get(context, kQpRecordUmem)});
 
   if (receive_bytes != 0) receive_queue_.emplace(hca_.fabric, shape, buffer, record);
   if (send_bytes != 0) {

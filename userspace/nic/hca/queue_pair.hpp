@@ -48,7 +48,7 @@ class QueuePair {
   [[nodiscard]] SharedReceiveQueue* shared_queue() { return shared_queue_.get(); }
 
  private:
-  void create_queues(ConstBytes context, ConstBytes page_list);
+  void create_queues(ConstBytes command);
   void restart();
 
   u32 number_;

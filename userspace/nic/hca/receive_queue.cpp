@@ -36,7 +36,7 @@ bool ReceiveQueue::peek(ReceiveWqe& wqe) const {
   wqe.next_index = shape_.linked ? get<u16>(entry, kNextIndex) : head_ + 1;
   wqe.size = 0;
   wqe.segments.clear();
-  for (Bytes rest = tail(entry, shape_.linked ? kSegmentSize : 0); !rest.empty();
+  for (Bytes rest = tail(entry, shape_.headed ? kSegmentSize : 0); !rest.empty();
        rest = rest.subspan(kSegmentSize)) {
     const Segment segment = parse_pointer(rest);
     if (segment.key == kEndOfScatterListKey) break;

@@ -25,7 +25,8 @@ class ReceiveQueue {
   struct Shape {
     unsigned log_size;
     unsigned log_stride;
-    bool linked;  // each entry names the next, as in a shared queue
+    bool headed = false;  // each entry starts with a header, as in a shared queue
+    bool linked = false;  // and that names the next
 
     [[nodiscard]] u64 bytes() const { return u64{1} << log_size << log_stride; }
   };

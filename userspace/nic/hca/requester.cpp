@@ -17,6 +17,8 @@ constexpr Duration kFirstRetryDelay = 50us;
 constexpr Duration kLongestRetryDelay = 20ms;
 constexpr Duration kCongestionDelay = 1ms;
 
+constexpr u64 kSlowUmrOdds = 2;
+
 constexpr u32 kUseOwnQkey = 1U << 31;
 constexpr Field kGrhPayloadSize = bytes_at(4, 2);
 constexpr Field kGrhSource = bytes_at(8, 16);
@@ -38,7 +40,9 @@ bool Requester::step() {
   if (qp_.state() == QpState::error || qp_.state() == QpState::send_error) return flush_next();
   if (qp_.state() != QpState::ready_to_send || is_blocked()) return false;
   if (!active_) return start_next();
-  if (holds_result_) {
+  if (wqe_.kind == SendWqe::Kind::umr) {
+    apply_umr();
+  } else if (holds_result_) {
     store_held_result();
   } else {
     send_piece();
@@ -68,8 +72,10 @@ bool Requester::start_next() {
   if (syndrome != Syndrome::none || wqe_.kind == SendWqe::Kind::nothing) {
     complete(syndrome);
   } else if (wqe_.kind == SendWqe::Kind::umr) {
-    complete(
-        execute(hca_, {wqe_.request.immediate, wqe_.umr, qp_.accessor(), context.is_for_umr()}));
+    active_ = true;
+    if (hca_.hostility.chooses(Counter::slow_umrs, kSlowUmrOdds)) {
+      retry_at_ = hca_.now() + hca_.hostility.delay(Counter::slow_umrs);
+    }
   } else {
     active_ = true;
     address_request();
@@ -80,10 +86,16 @@ bool Requester::start_next() {
   return true;
 }
 
+void Requester::apply_umr() {
+  complete(execute(hca_,
+                   {wqe_.request.immediate, wqe_.umr, qp_.accessor(), qp_.context().is_for_umr()}));
+}
+
 void Requester::address_request() {
   Request& request = wqe_.request;
   const QpContext& context = qp_.context();
-  request.source = {hca_.port.lid(), qp_.number()};
+  request.source = {hca_.port.lid(),
+                    context.is_general_services() ? kGeneralServicesQpn : qp_.number()};
   if (request.service != Service::datagram) {
     request.destination = context.remote();
     request.service_level = context.service_level();
@@ -149,9 +161,12 @@ void Requester::take_response(u64 serial, const Response& response, const Extent
       break;
     case Verdict::page_fault:
       if (response.size > 0) commit(response.size, payload);
-      if (active_) stall(response.verdict, Duration::max(), Syndrome::none);
+      if (!active_) break;
+      if (hca_.hostility.is_on()) return take_rnr_nak(response.rnr_timer);
+      stall(response.verdict, Duration::max(), Syndrome::none);
       break;
     case Verdict::no_receive:
+      if (hca_.hostility.is_on()) return take_rnr_nak(response.rnr_timer);
       stall(response.verdict, context.patience_without_receive(), Syndrome::rnr_retries_exceeded);
       break;
     case Verdict::unreachable:
@@ -178,6 +193,7 @@ void Requester::count_resent(u64 size) {
 void Requester::commit(u32 size, const Extents& payload) {
   const Request& request = wqe_.request;
   stall_.reset();
+  rnr_naks_ = 0;
   if (scatters_to_cqe_ || is_atomic(request.operation)) {
     local_.assign(scatters_to_cqe_ ? Target::ram : Target::device, tail(held_result_, committed_));
     hca_.fabric.copy(local_, payload);
@@ -236,7 +252,18 @@ void Requester::stall(Verdict verdict, Duration patience, Syndrome syndrome) {
   stall_->delay = std::min(stall_->delay * 3 / 2, kLongestRetryDelay);
 }
 
+void Requester::take_rnr_nak(u32 timer) {
+  ++hca_.counters[Counter::rnr_naks];
+  if (qp_.context().allows_rnr_retries(++rnr_naks_)) {
+    retry_at_ = hca_.now() + rnr_delay(timer);
+  } else {
+    complete(Syndrome::rnr_retries_exceeded);
+  }
+}
+
+// No such word reaches a card, which waits for its timer.
 void Requester::retry_now() {
+  if (hca_.hostility.is_on()) return;
   retry_at_ = {};
   hca_.scheduler.wake(qp_.number());
 }
@@ -265,7 +292,7 @@ void Requester::complete(Syndrome syndrome) {
   }
 
   active_ = scatters_to_cqe_ = holds_result_ = false;
-  committed_ = 0;
+  committed_ = rnr_naks_ = 0;
   awaited_serial_.reset();
   stall_.reset();
   fault_.note_progress();

@@ -38,6 +38,7 @@ class Requester {
   [[nodiscard]] bool is_blocked() const;
   [[nodiscard]] bool start_next();
   [[nodiscard]] bool flush_next();
+  void apply_umr();
   void address_request();
   void send_piece();
   void count_resent(u64 size);
@@ -47,6 +48,7 @@ class Requester {
   [[nodiscard]] Translation translate(u32 size);
   void stop_at(const Translation& translation);
   void stall(Verdict verdict, Duration patience, Syndrome syndrome);
+  void take_rnr_nak(u32 timer);
   void complete(Syndrome syndrome);
 
   Hca& hca_;
@@ -58,6 +60,7 @@ class Requester {
   u64 moved_this_turn_ = 0;
   std::optional<u64> awaited_serial_;
   std::optional<Stall> stall_;
+  u32 rnr_naks_ = 0;  // since the last progress
   Time retry_at_;
   Extents local_;
 

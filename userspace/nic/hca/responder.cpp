@@ -87,6 +87,15 @@ Translation Responder::translate_remote(const Request& request, Access access,
                              extents);
 }
 
+void Responder::drop_partial_packet(const Request& request, const Translation& translation,
+                                    Extents& extents) const {
+  const u64 partial = std::min((request.offset + extents.size()) % kPortMtu, extents.size());
+  if (translation.status == Status::absent && partial != 0 &&
+      hca_.hostility.chooses(Counter::dropped_packets, 1)) {
+    extents.truncate(extents.size() - partial);
+  }
+}
+
 Response Responder::receive(const Request& request, const Extents& payload) {
   if (!peek_receive()) return {Verdict::no_receive};
   take_receive();
@@ -105,6 +114,7 @@ Response Responder::receive(const Request& request, const Extents& payload) {
   }
 
   const Translation translation = translate_receive(request.offset, request.size);
+  drop_partial_packet(request, translation, local_);
   const auto taken = static_cast<u32>(hca_.fabric.copy(local_, payload));
   if (taken > 0) fault_.note_progress();
   if (translation.status != Status::done) return stop_receive(request, translation, taken);
@@ -134,6 +144,7 @@ Response Responder::write(const Request& request, const Extents& payload) {
   if (completes && !peek_receive()) return {Verdict::no_receive};
 
   const Translation translation = translate_remote(request, Access::remote_write, local_);
+  drop_partial_packet(request, translation, local_);
   const auto taken = static_cast<u32>(hca_.fabric.copy(local_, payload));
   if (taken > 0) fault_.note_progress();
   if (translation.status != Status::done) return stop_remote(request, translation, taken);
@@ -142,6 +153,7 @@ Response Responder::write(const Request& request, const Extents& payload) {
 
 Response Responder::read(const Request& request, Extents& returned) {
   const Translation translation = translate_remote(request, Access::remote_read, returned);
+  drop_partial_packet(request, translation, returned);
   const auto size = static_cast<u32>(returned.size());
   if (size > 0) fault_.note_progress();
   if (translation.status == Status::done) return {Verdict::accepted, size};
@@ -161,7 +173,8 @@ Response Responder::atomic(const Request& request, Extents& returned) {
 
   const auto kind = request.operation == Operation::fetch_add ? AtomicOperation::Kind::fetch_add
                                                               : AtomicOperation::Kind::compare_swap;
-  const auto old = hca_.fabric.execute({kind, request.swap_or_add, request.compare}, local_);
+  const bool split = hca_.hostility.chooses(Counter::split_atomics, 1);
+  const auto old = hca_.fabric.execute({kind, request.swap_or_add, request.compare, split}, local_);
   if (!old) return refuse(request, Verdict::operation_error);
   atomic_result_ = *old;
   returned.assign(Target::device, writable_bytes_of(atomic_result_));
@@ -217,6 +230,7 @@ Response Responder::finish_receive(const Request& request, ConstBytes payload_fo
   completion.byte_count =
       request.message_size + (request.service == Service::datagram ? kGrhSize : 0);
   if (request.extra != Request::Extra::none) completion.immediate = request.immediate;
+  if (qp_.context().is_general_services()) completion.immediate = kDefaultPkey;
   completion.source_qpn = request.source.qpn;
   completion.source_lid = static_cast<u16>(request.source.lid);
   completion.service_level = request.service_level;

@@ -37,6 +37,8 @@ class Responder {
   [[nodiscard]] Translation translate_receive(u32 offset, u32 size);
   [[nodiscard]] Translation translate_remote(const Request& request, Access access,
                                              Extents& extents) const;
+  void drop_partial_packet(const Request& request, const Translation& translation,
+                           Extents& extents) const;
   [[nodiscard]] Response stop_receive(const Request& request, const Translation& translation,
                                       u32 taken);
   [[nodiscard]] Response stop_remote(const Request& request, const Translation& translation,

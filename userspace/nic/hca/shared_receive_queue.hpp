@@ -10,7 +10,7 @@ class Hca;
 // What the firmware calls an RMP.
 class SharedReceiveQueue {
  public:
-  SharedReceiveQueue(u32 number, Hca& hca, ConstBytes context);
+  SharedReceiveQueue(u32 number, Hca& hca, ConstBytes create_command);
 
   [[nodiscard]] u32 number() const { return number_; }
   [[nodiscard]] u32 pd() const { return pd_; }
@@ -30,7 +30,9 @@ class SharedReceiveQueue {
   u16 limit_;
 };
 
-// From the `wq` structure that shared and Ethernet receive queues have, with its page list.
-[[nodiscard]] ReceiveQueue make_receive_queue(Fabric& fabric, ConstBytes work_queue);
+// From the `wq` structure that shared and Ethernet receive queues have, with its page list. A
+// cyclic one is `headed` if its entries have a linked one's header all the same.
+[[nodiscard]] ReceiveQueue make_receive_queue(Hca& hca, u32 owner, ConstBytes work_queue,
+                                              bool headed);
 
 }  // namespace mlx5_model

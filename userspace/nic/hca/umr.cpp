@@ -36,6 +36,15 @@ const char* objection_to(const Umr& umr, const MemoryKey* key) {
   return nullptr;
 }
 
+bool is_aligned_update(const Umr& umr, u64 octword_offset) {
+  constexpr u64 kAlignment = 64;
+  const u64 source = get<bool>(umr.segments, kInline)
+                         ? 0
+                         : parse_pointer(tail(umr.segments, kContext.end_byte())).address;
+  const u64 octwords = octword_offset | get(umr.segments, kOctwords);
+  return (octwords * MemoryKey::kOctword | source) % kAlignment == 0;
+}
+
 bool fetch_entries(Hca& hca, const Umr& umr, Bytes entries) {
   const ConstBytes source = tail(umr.segments, kContext.end_byte());
   if (get<bool>(umr.segments, kInline)) {
@@ -70,6 +79,9 @@ Syndrome execute(Hca& hca, const Umr& umr) {
                                          get(umr.segments, kOffsetLow)
                                    : 0;
     const u64 first_word = octword_offset * (MemoryKey::kOctword / sizeof(u64));
+    if (hca.hostility.is_on() && !is_aligned_update(umr, octword_offset)) {
+      return refuse(umr, "not aligned to 64 bytes", Syndrome::local_operation);
+    }
     if (!key->table().fits(first_word, entries.size() / sizeof(u64))) {
       return refuse(umr, "beyond the key's table", Syndrome::memory_window_bind);
     }
@@ -79,6 +91,7 @@ Syndrome execute(Hca& hca, const Umr& umr) {
     key->table().store(first_word, entries);
   }
   key->modify(get<u64>(umr.segments, kMask), part(umr.segments, kContext));
+  hca.peer_writes.fence();
   return Syndrome::none;
 }
 

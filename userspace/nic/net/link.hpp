@@ -14,7 +14,7 @@ struct Frame {
   enum class Kind : u32 { hello, request, response, ready };
 
   // Raised whenever Frame, Request or Response changes.
-  static constexpr u32 kVersion = 0x6d6c0001;
+  static constexpr u32 kVersion = 0x6d6c0002;
 
   u32 version = kVersion;
   Kind kind = Kind::hello;

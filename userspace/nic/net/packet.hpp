@@ -14,6 +14,14 @@ inline constexpr u32 kMaxPieceSize = 256 << 10;
 inline constexpr u32 kGrhSize = 40;
 inline constexpr u32 kAtomicSize = 8;
 
+inline constexpr u32 kGeneralServicesQpn = 1;
+inline constexpr u32 kDefaultPkey = 0xffff;
+inline constexpr u32 kFirstMulticastLid = 0xc000;
+
+using Gid = std::array<u8, 16>;
+
+constexpr bool is_multicast(const Gid& gid) { return gid[0] == 0xff; }
+
 enum class Service : u8 { reliable, unreliable, datagram };
 
 enum class Operation : u8 { send, write, read, compare_swap, fetch_add };
@@ -70,7 +78,8 @@ enum class Verdict : u8 {
 
 struct Response {
   Verdict verdict = Verdict::accepted;
-  u32 size = 0;  // bytes taken or returned, also when the rest must wait for a page
+  u32 size = 0;       // bytes taken or returned, also when the rest must wait for a page
+  u32 rnr_timer = 0;  // the responder's, in InfiniBand's code
 };
 
 }  // namespace mlx5_model

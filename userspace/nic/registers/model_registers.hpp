@@ -44,31 +44,40 @@ enum class Counter : unsigned {
   work_requests,      // send-side work requests completed, UMR apart
   error_completions,
   rejected_commands,
-  keys,            // gauge: memory keys that are in use
-  ats_keys,        // gauge: those of them with ATS
-  payload_resent,  // bytes that crossed a link, were not taken, and so are read again
+  keys,                // gauge: memory keys that are in use
+  ats_keys,            // gauge: those of them with ATS
+  payload_resent,      // bytes that crossed a link, were not taken, and so are read again
+  extra_fault_events,  // memory scheme: events that come before the last of their fault
+
+  // What --hostile does.
+  slow_umrs,           // held back, while the old entries stayed in use
+  queued_peer_writes,  // that later work and completions could overtake
+  random_windows,      // memory scheme: faults with random demands and prefetch windows
+  sizeless_faults,     // transport scheme: a responder's, with a length of 0
+  repeated_faults,     // whose events came twice
+  late_faults,         // whose events were held back
+  rnr_naks,            // after which the requester waited for the responder's timer
+  dropped_packets,     // dropped whole, though only their second page was absent
+  split_atomics,       // done as a read and a write
 };
 
 // The names in the --stats file, in the order of Counter.
 inline constexpr auto kCounterNames = std::to_array<std::string_view>({
-    "payload_to_peer",
-    "payload_from_peer",
-    "payload_to_ram",
-    "payload_from_ram",
-    "page_faults",
-    "failed_page_faults",
-    "stray_dma",
-    "dropped_datagrams",
-    "unrouted_peer_dma",
-    "injected_faults",
-    "work_requests",
-    "error_completions",
-    "rejected_commands",
-    "keys",
-    "ats_keys",
-    "payload_resent",
+    "payload_to_peer",    "payload_from_peer",
+    "payload_to_ram",     "payload_from_ram",
+    "page_faults",        "failed_page_faults",
+    "stray_dma",          "dropped_datagrams",
+    "unrouted_peer_dma",  "injected_faults",
+    "work_requests",      "error_completions",
+    "rejected_commands",  "keys",
+    "ats_keys",           "payload_resent",
+    "extra_fault_events", "slow_umrs",
+    "queued_peer_writes", "random_windows",
+    "sizeless_faults",    "repeated_faults",
+    "late_faults",        "rnr_naks",
+    "dropped_packets",    "split_atomics",
 });
-static_assert(kCounterNames.size() == static_cast<unsigned>(Counter::payload_resent) + 1);
+static_assert(kCounterNames.size() == static_cast<unsigned>(Counter::split_atomics) + 1);
 
 // Bits of Register::inject.
 enum Inject : std::uint64_t {
@@ -84,6 +93,10 @@ enum Inject : std::uint64_t {
 };
 
 inline constexpr unsigned kExtraPrefetchPages = 16;
+// The pages that a memory scheme fault offers beyond each end of its access: on a ConnectX-7, and
+// at most on a hostile card. A real card's are not public.
+inline constexpr unsigned kConnectX7Window = 8;
+inline constexpr unsigned kWidestWindow = 32;
 
 // Bits of Register::key_flags.
 enum KeyFlag : std::uint64_t {
@@ -102,6 +115,8 @@ enum class Register : std::size_t {
   key_flags = 0x20,         // 0 if there is no such key
   key_children = 0x28,      // keys in use that an indirect key points to
   key_ats_children = 0x30,  // those of them with ATS
+  queues_writes = 0x38,     // 1 if a completion may overtake the writes to a peer
+  land_writes = 0x40,       // a read lands them, as a GPU's flush does on hardware
   first_counter = 0x100,
 };
 
@@ -142,6 +157,11 @@ class ModelRegisters {
   void inject(std::uint64_t faults) const {
     at(Register::inject) = faults;
     [[maybe_unused]] const std::uint64_t flush_posted_write = at(Register::inject);
+  }
+
+  [[nodiscard]] bool queues_writes() const { return at(Register::queues_writes) != 0; }
+  void land_writes() const {
+    [[maybe_unused]] const std::uint64_t landed = at(Register::land_writes);
   }
 
   // The selector is shared: one caller at a time in the whole guest.

@@ -5,8 +5,12 @@ add_executable(mlx5-model-tests
   ${driver}
   card_test.cpp
   command_test.cpp
+  devx_test.cpp
   ethernet_test.cpp
+  hostile_test.cpp
+  management_test.cpp
   page_fault_test.cpp
+  profile_test.cpp
   routing_test.cpp
   transport_test.cpp)
 target_link_libraries(mlx5-model-tests PRIVATE mlx5-model-core pci-model-test-main)

@@ -12,6 +12,7 @@ constexpr u64 kInputMailboxes = 0x10000;
 constexpr u64 kOutputMailboxes = 0x30000;
 constexpr u64 kHeap = 0x50000;
 constexpr u64 kMailboxStride = 1024;
+constexpr u64 kUmemLead = kPageSize + 128;
 constexpr u32 kLogQueueSize = 6;
 constexpr u32 kLogReceiveStride = 6;
 constexpr u64 kAllEventsButCommands = ~u64{1 << 0x0a | 1};
@@ -155,10 +156,10 @@ std::optional<Entry> Driver::next_event() {
   return event;
 }
 
-void Driver::resume(u32 token, bool error) {
+void Driver::resume(u64 token, bool error) {
   std::vector<u8> command = COMMAND(PAGE_FAULT_RESUME, page_fault_resume_in);
   put(command, bytes_at(8, 1), error ? 0x80 : 0);
-  put(command, bytes_at(12, 4), token);
+  put(command, bytes_at(10, 6), token);
   execute(command);
 }
 
@@ -209,14 +210,22 @@ Region Driver::create_region(u32 pages, bool present) {
   return {{options.start, create_key(options), size}, at(options.start).first(size)};
 }
 
-u32 Driver::set_entries(u32 key, u32 first, std::vector<u64> words) {
+void Driver::post_entries(u32 key, u32 first, std::vector<u64> words) {
   words.resize(divide_up(words.size(), 8) * 8);
   post_send(umr_qp_,
             Wqe(Opcode::umr, key)
                 .umr(kUmrInline | kUmrOffset | kUmrIfInUse, 0, {}, first / 2, words.size() / 2)
                 .entries(words));
   run();
-  const std::optional<Cqe> cqe = poll(umr_qp_.cq);
+}
+
+u32 Driver::set_entries(u32 key, u32 first, std::vector<u64> words) {
+  post_entries(key, first, std::move(words));
+  std::optional<Cqe> cqe = poll_umr();
+  if (!cqe && card_.hca().hostility.is_on()) {
+    run(Hostility::kLongestDelay, 200);
+    cqe = poll_umr();
+  }
   return cqe ? cqe->syndrome() : ~0U;
 }
 
@@ -228,6 +237,30 @@ u32 Driver::set_present(const Region& region, u64 pages) {
   return set_entries(region.all.key, 0, words);
 }
 
+void Driver::open_user_context() {
+  uid_ = get(execute(COMMAND(CREATE_UCTX, create_uctx_in)).out, IFC(create_uctx_out, uid));
+}
+
+u64 Driver::register_umem(const Ring& ring) {
+  const u64 start = ring.buffer - kUmemLead;
+  const u64 first_page = start - start % kPageSize;
+  const u64 size = ring.record + kPageSize - first_page;
+  std::vector<u8> command = COMMAND(CREATE_UMEM, create_umem_in);
+  put(command, IFC(create_umem_in, uid), uid_);
+  put(command, IFC(create_umem_in, umem.page_offset), start % kPageSize);
+  put(command, IFC(create_umem_in, umem.num_of_mtt), size / kPageSize);
+  append_pages(command, first_page, size);
+  last_umem_ = execute(command).number();
+  return ring.record - start;
+}
+
+Reply Driver::change_group(u16 opcode, u32 qpn, const Gid& group) {
+  std::vector<u8> command = new_command(opcode, IFC_BYTES(attach_to_mcg_in));
+  put(command, IFC(attach_to_mcg_in, qpn), qpn);
+  copy_bytes(part(command, IFC(attach_to_mcg_in, multicast_gid)), group);
+  return execute(command);
+}
+
 Ring Driver::create_cq(u32 log_size) {
   Ring cq = new_ring(log_size, 64 << log_size, 0xf1);
   std::vector<u8> command = COMMAND(CREATE_CQ, create_cq_in);
@@ -235,7 +268,17 @@ Ring Driver::create_cq(u32 log_size) {
   put(command, IFC(create_cq_in, cq_context.uar_page), uar_);
   put(command, IFC(create_cq_in, cq_context.c_eqn_or_apu_element), eq_.number);
   put(command, IFC(create_cq_in, cq_context.dbr_addr), cq.record);
-  append_pages(command, cq.buffer, 64 << log_size);
+  if (uid_ == 0) {
+    append_pages(command, cq.buffer, 64 << log_size);
+  } else {
+    put(command, IFC(create_cq_in, uid), uid_);
+    put(command, IFC(create_cq_in, cq_context.dbr_addr), register_umem(cq));
+    put(command, IFC(create_cq_in, cq_context.dbr_umem_valid), 1);
+    put(command, bytes_at(20, 4), last_umem_);
+    put(command, bytes_at(80, 8), kUmemLead);
+    put(command, bytes_at(88, 4), last_umem_);
+    put(command, IFC(create_cq_in, cq_umem_valid), 1);
+  }
   cq.number = execute(command).number();
   return cq;
 }
@@ -256,13 +299,23 @@ Ring Driver::describe_work_queue(Bytes work_queue, bool linked) {
   put(work_queue, IFC(wq, dbr_addr), queue.record);
   put(work_queue, IFC(wq, log_wq_sz), kLogQueueSize);
   put(work_queue, IFC(wq, log_wq_stride), kLogReceiveStride);
-  put(tail(work_queue, IFC(wq, pas)), bytes_at(0, 8), queue.buffer);
+  if (uid_ == 0) {
+    put(tail(work_queue, IFC(wq, pas)), bytes_at(0, 8), queue.buffer);
+  } else {
+    put(work_queue, IFC(wq, dbr_addr), register_umem(queue));
+    put(work_queue, IFC(wq, wq_umem_offset), kUmemLead);
+    for (const Field id : {IFC(wq, dbr_umem_id), IFC(wq, wq_umem_id)})
+      put(work_queue, id, last_umem_);
+    put(work_queue, IFC(wq, dbr_umem_valid), 1);
+    put(work_queue, IFC(wq, wq_umem_valid), 1);
+  }
   return queue;
 }
 
-Ring Driver::create_srq() {
+Ring Driver::create_srq(bool linked) {
   std::vector<u8> command = new_command(MLX5_CMD_OP_CREATE_RMP, IFC_BYTES(create_rmp_in) + 8);
-  Ring srq = describe_work_queue(tail(command, IFC(create_rmp_in, ctx.wq)), true);
+  Ring srq = describe_work_queue(tail(command, IFC(create_rmp_in, ctx.wq)), linked);
+  put(command, IFC(create_rmp_in, uid), uid_);
   srq.number = execute(command).number();
   return srq;
 }
@@ -289,11 +342,23 @@ Qp Driver::create_qp(const QpOptions& options) {
     put(context, IFC(qpc, rq_type), 1);
     put(context, IFC(qpc, srqn_rmpn_xrqn), options.srq->number);
   }
-  append_pages(command, qp.receives.buffer, 2 * kPageSize);
+  put(context, IFC(qpc, block_lb_mc), options.blocks_own_multicast);
+  if (uid_ == 0) {
+    append_pages(command, qp.receives.buffer, 2 * kPageSize);
+  } else {
+    put(command, IFC(create_qp_in, uid), uid_);
+    put(context, IFC(qpc, pd), pd_);
+    put(context, IFC(qpc, dbr_addr), register_umem(qp.receives));
+    put(context, IFC(qpc, dbr_umem_valid), 1);
+    put(context, bytes_at(228, 4), last_umem_);
+    put(command, IFC(create_qp_in, wq_umem_offset), kUmemLead);
+    put(command, IFC(create_qp_in, wq_umem_id), last_umem_);
+    put(command, IFC(create_qp_in, wq_umem_valid), 1);
+  }
   qp.number = execute(command).number();
 
   command = transition(MLX5_CMD_OP_RST2INIT_QP, qp.number);
-  put(command, IFC(rst2init_qp_in, qpc.pd), pd_);
+  put(command, IFC(rst2init_qp_in, qpc.pd), uid_ == 0 ? pd_ : 0);
   put(command, IFC(rst2init_qp_in, qpc.q_key), kQkey);
   put(command, IFC(rst2init_qp_in, qpc.rre), 1);
   put(command, IFC(rst2init_qp_in, qpc.rwe), 1);
@@ -305,6 +370,7 @@ Qp Driver::create_qp(const QpOptions& options) {
 void Driver::connect(const Qp& qp, u32 lid, u32 qpn, const QpOptions& options) {
   std::vector<u8> command = transition(MLX5_CMD_OP_INIT2RTR_QP, qp.number);
   put(command, IFC(init2rtr_qp_in, qpc.remote_qpn), qpn);
+  put(command, IFC(init2rtr_qp_in, qpc.min_rnr_nak), options.rnr_timer);
   put(command, IFC(init2rtr_qp_in, qpc.primary_address_path.rlid), lid);
   execute(command);
   command = transition(MLX5_CMD_OP_RTR2RTS_QP, qp.number);
@@ -328,6 +394,10 @@ void Driver::post_receive(Ring& queue, std::initializer_list<Segment> segments, 
   }
   put_pointer(entry, {0, 0x100, 0});
   put(at(queue.record), bytes_at(2, 2), ++queue.count);
+}
+
+void Driver::post_cyclic_shared_receive(Ring& queue, const Segment& segment) {
+  post_receive(queue, {{0, 0, 0}, segment});
 }
 
 void Driver::post_send(Qp& qp, const Wqe& wqe) {

@@ -59,11 +59,13 @@ struct Qp {
 };
 
 struct QpOptions {
-  enum Type : u8 { rc = 0, uc = 1, ud = 2, umr = 0xc } type = rc;
+  enum Type : u8 { rc = 0, uc = 1, ud = 2, general_services = 8, umr = 0xc } type = rc;
   const Ring* srq = nullptr;
   bool scatter_to_cqe = false;
   u32 rnr_retry = 7;
   u32 log_cq_size = 8;
+  u32 rnr_timer = 12;
+  bool blocks_own_multicast = false;
 };
 
 struct KeyOptions {
@@ -110,7 +112,7 @@ class Driver {
   // For the commands that take nothing but an object's number.
   Reply execute_on(u16 opcode, u32 number, std::size_t out_size = 16);
   [[nodiscard]] std::optional<Entry> next_event();
-  void resume(u32 token, bool error = false);
+  void resume(u64 token, bool error = false);
   [[nodiscard]] u64 read_register(Register offset);
   void write_register(Register offset, u64 value);
 
@@ -118,20 +120,29 @@ class Driver {
   [[nodiscard]] Region create_region(u32 pages, bool present = true);
   // These update a key's table as the kernel does, by UMR, and return the syndrome.
   u32 set_entries(u32 key, u32 first, std::vector<u64> words);
+  // The two halves of that.
+  void post_entries(u32 key, u32 first, std::vector<u64> words);
+  [[nodiscard]] std::optional<Cqe> poll_umr() { return poll(umr_qp_.cq); }
   // A bit for each of the region's first 64 pages.
   u32 set_present(const Region& region, u64 pages);
+
+  // From now on, queues are made as a process does with DEVX: each in a umem of its own.
+  void open_user_context();
+  [[nodiscard]] u32 last_umem() const { return last_umem_; }
+  Reply change_group(u16 opcode, u32 qpn, const Gid& group);
 
   [[nodiscard]] Ring create_cq(u32 log_size);
   [[nodiscard]] std::optional<Cqe> poll(Ring& cq);
   void arm(const Ring& cq, bool solicited_only = false);
 
-  [[nodiscard]] Ring create_srq();
+  [[nodiscard]] Ring create_srq(bool linked = true);
   // In the INIT state.
   [[nodiscard]] Qp create_qp(const QpOptions& options = {});
   void connect(const Qp& qp, u32 lid, u32 qpn, const QpOptions& options = {});
   // Describes a new ring of receives in a `wq` structure, which has room for one page.
   [[nodiscard]] Ring describe_work_queue(Bytes work_queue, bool linked);
   void post_receive(Ring& queue, std::initializer_list<Segment> segments, bool linked = false);
+  void post_cyclic_shared_receive(Ring& queue, const Segment& segment);
   // Rings the doorbell, but does not run().
   void post_send(Qp& qp, const Wqe& wqe);
   void ring(u32 uar, u32 offset, u64 value);
@@ -144,6 +155,8 @@ class Driver {
   [[nodiscard]] Bytes at(u64 address) const { return tail(ram_.bytes(), address); }
   [[nodiscard]] Ring new_ring(u32 log_size, u64 bytes, u8 fill = 0);
   [[nodiscard]] std::optional<Entry> take(Ring& ring);
+  // Returns the offset in the new umem of the ring's record. That of its buffer is kUmemLead.
+  u64 register_umem(const Ring& ring);
   void write_word(u64 offset, u32 value);
   void chain_mailboxes(u64 first, std::size_t size);
 
@@ -154,6 +167,8 @@ class Driver {
   Time now_ = Time{} + std::chrono::hours(1);
   u32 uar_ = 0;
   u32 pd_ = 0;
+  u32 uid_ = 0;
+  u32 last_umem_ = 0;
   Ring eq_;
   Qp umr_qp_;
 };

@@ -17,8 +17,8 @@ struct FaultEvent {
   [[nodiscard]] u8 subtype() const { return bytes[3]; }
   [[nodiscard]] u8 type() const { return bytes[56]; }
   [[nodiscard]] u64 committed() const { return field(32, 4); }
-  [[nodiscard]] u32 token() const {
-    return subtype() == wqe ? field(44, 4) : subtype() == rdma ? field(57, 3) : field(40, 4);
+  [[nodiscard]] u64 token() const {
+    return subtype() == wqe ? field(44, 4) : subtype() == rdma ? field(57, 3) : field(38, 6);
   }
 };
 

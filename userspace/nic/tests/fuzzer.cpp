@@ -93,6 +93,7 @@ class Round {
   void add_qps();
   void send();
   void receive();
+  void manage();
   void answer_event();
   void replay_command();
   void invent_command();
@@ -108,6 +109,7 @@ class Round {
   UniqueFd cable_;
   Ring srq_;
   std::optional<RawQueue> raw_;
+  Qp manager_;
   std::vector<Region> regions_;
   std::vector<Segment> ranges_;
   std::deque<std::pair<Qp, QpOptions>> qps_;
@@ -129,6 +131,9 @@ Settings Round::make_settings() {
   Settings settings;
   settings.peer_route = static_cast<PeerRoute>(random_.below(3));
   settings.fault_scheme = static_cast<FaultScheme>(random_.below(2));
+  settings.profile = static_cast<Profile>(random_.below(2));
+  if (random_.one_in(2)) settings.hostile_seed = random_.awkward();
+  settings.breaks_fence = random_.one_in(8);
   if (random_.one_in(4)) settings.capture = capture_.path();
   return settings;
 }
@@ -153,12 +158,18 @@ Round::Round(u64 seed) : random_(seed), srq_(driver_.create_srq()) {
     regions_.push_back(driver_.create_region(kRegionPages, i != 0));
     ranges_.push_back(regions_.back().all);
   }
+  manager_ = driver_.create_qp({.type = QpOptions::general_services});
+  driver_.connect(manager_, 0, 0);
   driver_.tamper = [this, odds = 3 + random_.below(30)](std::vector<u8>& bytes) {
     if (recording_) commands_.push_back(bytes);
     if (random_.one_in(odds)) random_.damage(bytes);
     if (random_.one_in(8 * odds)) bytes.resize(random_.below(bytes.size() + 64));
   };
   if (driver_.card().is_ethernet()) raw_.emplace(driver_).add_rule(7);
+  if (random_.one_in(2)) {
+    driver_.open_user_context();
+    srq_ = driver_.create_srq(random_.one_in(2));
+  }
   add_qps();
 }
 
@@ -181,6 +192,10 @@ void Round::add_key() {
       options.entries.push_back(kPageSize << 32 | (random_.one_in(8) ? kNullKey : child.key));
       options.entries.push_back(child.address + random_.below(child.size - kPageSize));
     }
+  }
+  if (options.mode == 2 && random_.one_in(2)) {
+    options.entries[0] = kPageSize * (kRegionPages - 1) << 32 | 0x400;  // an interleaved layout
+    options.entries[1] = u64{2} << 32 | (kRegionPages - 1);
   }
   ranges_.push_back({options.start, driver_.create_key(options), kSize});
 }
@@ -255,6 +270,25 @@ void Round::receive() {
   if (raw_) driver_.post_receive(raw_->receives, {some_segment(), random_.pick(ranges_)});
 }
 
+// Multicast groups, and questions for the subnet administrator.
+void Round::manage() {
+  constexpr std::array<u8, 3> kMethods{0x01, 0x02, 0x15};
+  constexpr std::array<u8, 3> kAttributes{0x01, 0x35, 0x38};
+  const Gid group{0xff, static_cast<u8>(random_.below(2))};
+  driver_.change_group(random_.one_in(4) ? MLX5_CMD_OP_DETACH_FROM_MCG : MLX5_CMD_OP_ATTACH_TO_MCG,
+                       random_.pick(qps_).first.number, group);
+  std::array<u8, 256> mad{1, 3, 2, random_.pick(kMethods)};
+  mad[17] = random_.pick(kAttributes);
+  copy_bytes(tail(mad, 56), group);
+  recording_ = false;
+  driver_.post_receive(manager_.receives, {regions_[1].all});
+  driver_.post_send(manager_,
+                    Wqe(Opcode::send).unsignaled().datagram(1, 1, kQkey).inline_data(mad));
+  driver_.post_send(manager_, Wqe(Opcode::send).multicast(group, kQkey).data(some_segment()));
+  recording_ = true;
+  while (!random_.one_in(8) && driver_.poll(manager_.cq)) driver_.arm(manager_.cq);
+}
+
 void Round::answer_event() {
   recording_ = false;
   driver_.set_present(random_.pick(regions_), random_.one_in(3) ? random_.awkward() : ~u64{0});
@@ -273,9 +307,9 @@ void Round::replay_command() {
 }
 
 void Round::invent_command() {
-  const std::array tables{adapter_commands(), capability_commands(), port_commands(),
-                          memory_commands(),  queue_commands(),      queue_commands(),
-                          ethernet_commands()};
+  const std::array tables{adapter_commands(),  capability_commands(), port_commands(),
+                          memory_commands(),   queue_commands(),      queue_commands(),
+                          ethernet_commands(), devx_commands()};
   const CommandHandler& handler = random_.pick(random_.pick(tables));
   const bool resets =
       handler.opcode == MLX5_CMD_OP_ENABLE_HCA || handler.opcode == MLX5_CMD_OP_DISABLE_HCA;
@@ -316,7 +350,7 @@ void Round::touch_bar() {
   const std::array<u64, 4> doorbells{0x20, 0x40, 0x48, 0x800};
   Card& card = driver_.card();
   card.write(kDeviceBar, driver_.uar() * kPageSize + random_.pick(doorbells), data);
-  card.write(kRegisterBar, random_.below(0x40), data);
+  card.write(kRegisterBar, random_.below(0x48), data);
   card.read(kRegisterBar, random_.below(0x200), data);
   card.read(kDeviceBar, random_.below(0x2000), data);
 }
@@ -362,6 +396,7 @@ void Round::play() {
       {10, &Round::answer_event},
       {10, &Round::send_over_link},
       {6, &Round::add_qps},
+      {4, &Round::manage},
       {3, &Round::add_key},
       {8, &Round::replay_command},
       {8, &Round::invent_command},
@@ -384,6 +419,7 @@ NamedCounters play_round(u64 seed) {
   return {{"requests done", round.counters()[Counter::work_requests]},
           {"requests failed", round.counters()[Counter::error_completions]},
           {"page faults", round.counters()[Counter::page_faults]},
+          {"peer writes queued", round.counters()[Counter::queued_peer_writes]},
           {"commands rejected", round.counters()[Counter::rejected_commands]}};
 }
 

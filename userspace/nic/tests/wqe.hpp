@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hca/key_table.hpp"
+#include "net/packet.hpp"
 
 namespace mlx5_model::test {
 
@@ -65,6 +66,12 @@ class Wqe {
     put(vector, bytes_at(8, 4), 0x80000000 | qpn);
     put(vector, bytes_at(14, 2), lid);
     put(vector, bytes_at(28, 4), grh ? 1 << 30 : 0);
+    return *this;
+  }
+
+  Wqe& multicast(const Gid& group, u32 qkey) {
+    datagram(0xc001, 0xffffff, qkey, true);
+    copy_bytes(Bytes(bytes).last(group.size()), group);
     return *this;
   }
 

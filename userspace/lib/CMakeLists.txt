@@ -15,6 +15,7 @@ add_library(hmm_p2p STATIC
   src/gpu_registry.cpp
   src/memory_map.cpp
   src/memory_region.cpp
+  src/model_flush.cpp
   src/nic_model.cpp
   src/odp_p2p_switch.cpp
   src/odp_state.cpp

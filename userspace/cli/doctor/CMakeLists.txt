@@ -16,6 +16,7 @@ target_sources(hmm-p2p-untimed PRIVATE
   sources/paste.cpp
   sources/pci_config.cpp
   sources/probe.cpp
+  sources/race.cpp
   sources/snapshot.cpp
   sources/topo_matrix.cpp
   sources/topology.cpp

@@ -72,6 +72,7 @@ struct nic_facts {
   std::optional<bool> odp;
   std::optional<bool> implicit_odp;
   std::optional<bool> odp_p2p{};  ///< a region can ask for the direct path
+  std::optional<bool> memory_fault_scheme{};
 };
 
 enum class outcome { failed, wrong_bytes, migrated, in_place };
@@ -90,6 +91,8 @@ struct probe {
   transfer write;
   transfer read;
   std::optional<bool> asked{};  ///< true if the region had the access flag
+  /// Writes against migrations; only where both directions were in place.
+  std::optional<transfer> race{};
 };
 
 struct pair_facts {

@@ -10,6 +10,7 @@
 // one of its attributes changes, so they are always given the same values.
 #include "../src/copy_engine_gpu.hpp"
 #include "../src/gpu_backend.hpp"
+#include "../src/model_flush.hpp"
 #include "../src/page_runs.hpp"
 #include "sdma_queue.hpp"
 
@@ -35,6 +36,7 @@ class svm_gpu final : public copy_engine_gpu {
   // the next access cannot overtake this store.
   void flush_remote_writes() override {
     require_own_process();
+    land_model_writes();
     std::call_once(flush_registers_mapped_, [this] {
       try {
         flush_registers_.emplace(context_, page_size(), allocation::kind::flush_registers);

@@ -4,6 +4,7 @@
 
 #include "checked.hpp"
 
+#include <infiniband/mlx5dv.h>
 #include <netinet/in.h>
 #include <unistd.h>
 
@@ -127,6 +128,21 @@ bool device::supports_implicit_odp() const noexcept {
 
 bool device::supports_odp_p2p() const noexcept {
   return (attributes_.odp_caps.general_caps & odp_support_p2p) != 0;
+}
+
+// The firmware's QUERY_HCA_CAP, which the kernel lets any process send.
+std::optional<bool> device::uses_memory_fault_scheme() const {
+  constexpr std::size_t header_size = 16;
+  constexpr std::size_t mem_page_fault_byte = header_size + 0x600 / 8;
+  // The opcode, and a modifier for the current ODP capabilities.
+  constexpr std::array<std::uint8_t, header_size> query{0x01, 0x00, 0, 0, 0, 0, 0, 0x05};
+  std::array<std::uint8_t, header_size + 4096> answer{};
+  if (!supports_odp() || !mlx5dv_is_supported(get()->device) ||
+      mlx5dv_devx_general_cmd(get(), query.data(), query.size(), answer.data(), answer.size()) !=
+          0) {
+    return std::nullopt;
+  }
+  return (answer[mem_page_fault_byte] & 0x80) != 0;
 }
 
 }  // namespace hmm_p2p

@@ -3,6 +3,7 @@
 #include <hmm_p2p/handle.hpp>
 
 #include "../src/gpu_backend.hpp"
+#include "../src/model_flush.hpp"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -42,8 +43,10 @@ class testgpu final : public gpu {
  public:
   explicit testgpu(const gpu_info& surveyed) : gpu(surveyed), file_(surveyed.name) {}
 
-  // The model's DMA is a store to shared memory that precedes the completion's.
-  void flush_remote_writes() override { std::atomic_thread_fence(std::memory_order_acquire); }
+  void flush_remote_writes() override {
+    land_model_writes();
+    std::atomic_thread_fence(std::memory_order_acquire);
+  }
 
   [[nodiscard]] std::uint64_t free_vram() const override {
     return file_.query().free_pages * page_size();

@@ -143,6 +143,17 @@ void check_function(findings& found, const pci_function& function, bool may_be_i
                       : finding{"iommu", status::unknown, "its domain is not shown"});
 }
 
+finding describe_fault_scheme(bool by_memory) {
+  if (by_memory) {
+    return {"scheme", status::ok,
+            "it uses the memory fault scheme, so UCX can use ODP on its DEVX queue pairs"};
+  }
+  return {"scheme", status::note,
+          "it uses the transport fault scheme, so UCX gives up ODP on its DEVX queue pairs, and "
+          "moves the pages to RAM without a word",
+          "run UCX and MPI with UCX_IB_MLX5_DEVX_OBJECTS= (empty)"};
+}
+
 finding check_odp(const nic_facts& nic) {
   const std::string advice = "use a NIC that mlx5 drives: ConnectX-4 or later";
   if (nic.odp == false) {
@@ -188,6 +199,7 @@ findings check_gpu(const machine& facts, const gpu_facts& gpu) {
 
 findings check_nic(const machine& facts, const nic_facts& nic) {
   findings found{check_odp(nic)};
+  if (nic.memory_fault_scheme) found.push_back(describe_fault_scheme(*nic.memory_fault_scheme));
   if (const pci_function* function = function_of(facts, nic)) {
     if (function->relaxed_ordering) {
       found.push_back(check_relaxed_ordering(*function->relaxed_ordering));

@@ -45,6 +45,10 @@ findings check_probes(const pair_facts& pair, source origin) {
       subject.append(" of ").append(memory);
       found.push_back({"probe", level, subject + ": " + moved->detail});
     }
+    if (test.race) {
+      found.push_back({"fence", is_fault(*test.race) ? status::fault : status::ok,
+                       "NIC writes racing the migration of " + memory + ": " + test.race->detail});
+    }
   }
   return found;
 }
@@ -57,6 +61,9 @@ std::vector<std::string> broken_directions(const pair_facts& pair) {
       if (is_fault(*moved) && std::ranges::count(broken, direction) == 0) {
         broken.push_back(direction);
       }
+    }
+    if (test.race && is_fault(*test.race) && std::ranges::count(broken, "write") == 0) {
+      broken.emplace_back("write");
     }
   }
   return broken;
@@ -87,7 +94,10 @@ void conclude_broken(pair_report& pair, const machine& facts, const findings& ev
   if (facts.nics[pair.nic].odp_p2p == true) {
     steps.emplace_back("let no job ask for the direct path, which works with odp_p2p off too");
   }
-  if (suspect != nullptr) {
+  if (find(evidence, "fence", status::fault) != nullptr) {
+    pair.reason = "a NIC write can be lost when its page migrates";
+    steps.emplace_back("use dma-buf regions on pinned VRAM, and report this NIC and its firmware");
+  } else if (suspect != nullptr) {
     steps.push_back(suspect->advice);
   } else if (pair.length == distance::pix || pair.length == distance::pxb) {
     steps.emplace_back("look for PCIe and IOMMU errors in the kernel log");

@@ -117,6 +117,7 @@ void add_nics(machine& facts) {
       found.odp = opened.supports_odp();
       found.implicit_odp = opened.supports_implicit_odp();
       found.odp_p2p = opened.supports_odp_p2p();
+      found.memory_fault_scheme = opened.uses_memory_fault_scheme();
     } catch (const error& failure) {
       found.problem = failure.what();
     }

@@ -10,6 +10,7 @@
 #include <hmm_p2p/queue_pair.hpp>
 #include <hmm_p2p/residency.hpp>
 
+#include "doctor/sources/race.hpp"
 #include "support/size.hpp"
 
 #include <algorithm>
@@ -50,8 +51,13 @@ class prober {
   probe run(probe_memory memory, bool ask = false) {
     const unsigned access = payload_access | (ask ? access_odp_p2p : 0);
     try {
-      return {memory, "", test(memory, access, direction::write),
-              test(memory, access, direction::read), ask};
+      probe done{memory, "", test(memory, access, direction::write),
+                 test(memory, access, direction::read), ask};
+      if (memory == probe_memory::odp && done.write.result == outcome::in_place &&
+          done.read.result == outcome::in_place) {
+        done.race = race_writes_against_migrations(*gpu_, nic_, pd_, migrating_kind(), access);
+      }
+      return done;
     } catch (const error& failure) {
       return {memory, failure.what(), {}, {}, ask};
     }

@@ -41,9 +41,9 @@ FIELDS(pci_function, address, description, driver, vendor, device, class_id, par
        numa_node, acs, acs_control, bar_size, bar_limit, link, relaxed_ordering, iommu_domain)
 FIELDS(gpu_facts, name, model, pci, backend, vram_size, window_size, hmm, managed_memory, dmabuf,
        alias)
-FIELDS(nic_facts, name, pci, problem, mlx5, odp, implicit_odp, odp_p2p)
+FIELDS(nic_facts, name, pci, problem, mlx5, odp, implicit_odp, odp_p2p, memory_fault_scheme)
 FIELDS(transfer, result, detail)
-FIELDS(probe, memory, not_run, write, read, asked)
+FIELDS(probe, memory, not_run, write, read, asked, race)
 FIELDS(pair_facts, gpu, nic, stated_distance, probes)
 FIELDS(kernel_facts, release, has_series, odp_p2p, config)
 FIELDS(machine, origin, kernel, cpu_is_zen, is_virtual, numa_hidden, pci, gpus, nics, pairs,

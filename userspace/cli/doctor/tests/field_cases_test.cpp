@@ -32,6 +32,15 @@ TEST(Verdict, DirectNeedsAProbe) {
   EXPECT_EQ(pair.fix, "");
 }
 
+TEST(Verdict, AWriteLostToAMigrationIsBroken) {
+  machine facts = probed(healthy_machine(), outcome::in_place, outcome::in_place);
+  facts.pairs.front().probes.front().race = {outcome::wrong_bytes, "3 of 100 writes were lost"};
+  const pair_report pair = first_pair(facts);
+  EXPECT_EQ(pair.result, verdict::broken);
+  EXPECT_EQ(pair.broken_directions, directions{"write"});
+  EXPECT_HAS(pair.fix, "dma-buf");
+}
+
 TEST(Verdict, AWorkingDmaBufSaysNothingOfOdp) {
   const machine facts =
       probed(healthy_machine(), outcome::in_place, outcome::in_place, probe_memory::dmabuf);

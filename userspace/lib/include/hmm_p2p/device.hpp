@@ -39,6 +39,9 @@ class device {
   [[nodiscard]] bool supports_implicit_odp() const noexcept;
   /// Whether a region can ask for the direct path, with `access_odp_p2p`.
   [[nodiscard]] bool supports_odp_p2p() const noexcept;
+  /// Whether mlx5 reports a page fault by its page, and not by its work request. Empty if the
+  /// device does not tell.
+  [[nodiscard]] std::optional<bool> uses_memory_fault_scheme() const;
 
  private:
   handle<ibv_context, ibv_close_device> context_;

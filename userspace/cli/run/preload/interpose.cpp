@@ -119,7 +119,7 @@ int ibv_close_device(ibv_context* context) {
 int ibv_modify_qp(ibv_qp* qp, ibv_qp_attr* attr, int attr_mask) {
   const int status = REAL(ibv_modify_qp, "1.1")(qp, attr, attr_mask);
   if (status == 0 && (attr_mask & IBV_QP_STATE) != 0 && attr->qp_state == IBV_QPS_RTR) {
-    attempt([](session& current) { current.connected(); });
+    attempt([&](session& current) { current.connected(qp->pd); });
   }
   return status;
 }

@@ -60,6 +60,7 @@ void session::adopt(ibv_mr* region, byte_span bytes, unsigned access) {
   open();
   gpu_->migrate(pages);
   regions_.insert_or_assign(region, tracked{pages});
+  connected_ = connected_ || connected_domains_.contains(region->pd);
   restart_toucher();
   const std::optional<odp_state> state = odp_state_of(*region);
   if (state && !state->p2p && !settings_.odp_p2p) moved_without_opting_in_ = true;
@@ -77,6 +78,7 @@ ibv_mr* session::register_dmabuf(ibv_pd* pd, byte_span bytes, std::uint64_t iova
   region->addr = bytes.data();
   const byte_span range = vram.bytes();
   regions_.insert_or_assign(region, tracked{range, std::move(vram)});
+  connected_ = connected_ || connected_domains_.contains(pd);
   restart_toucher();
   return region;
 }
@@ -96,10 +98,14 @@ bool session::knows(const ibv_mr* region) {
   return regions_.contains(region);
 }
 
-void session::connected() {
+// A connection in another domain, such as perftest's own under -R, cannot use the regions.
+void session::connected(const ibv_pd* domain) {
   const std::scoped_lock lock(mutex_);
+  connected_domains_.insert(domain);
+  if (std::ranges::none_of(regions_, [&](const auto& each) { return each.first->pd == domain; })) {
+    return;
+  }
   const bool first = !std::exchange(connected_, true);
-  if (regions_.empty()) return;
   if (!settings_.dmabuf) {
     for (const auto& [region, entry] : regions_) gpu_->migrate(entry.pages);
   }

@@ -10,6 +10,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 
 namespace hmm_p2p::run {
 
@@ -40,7 +41,7 @@ class session {
   [[nodiscard]] bool knows(const ibv_mr* region);
 
   /// A queue pair has reached RTR, so the program has probably finished filling its buffers.
-  void connected();
+  void connected(const ibv_pd* domain);
 
   [[nodiscard]] bool holds(const_byte_span bytes);
   /// Copies without migrating.
@@ -67,6 +68,8 @@ class session {
   std::optional<gpu_meter> meter_;
   std::map<const ibv_mr*, tracked> regions_;
   std::optional<toucher> toucher_;
+  std::set<const ibv_pd*> connected_domains_;
+  /// One of those has had a region that is on the GPU.
   bool connected_ = false;
   bool passed_over_a_region_ = false;
   bool moved_without_opting_in_ = false;

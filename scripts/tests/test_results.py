@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 import unittest
 
-from hmmlab.suites.ucx import adds_up
 from hmmlab.testing import differences, parsers
+from hmmlab.testing.mpi import adds_up
 from hmmlab.testing.results import (Outcome, Result, at_least, expect_skips, fail_unexpected_skips,
                                     summary, with_status)
 

@@ -37,6 +37,7 @@ add_executable(hmm-p2p-verbs-tests
   verbs/sole_owner_test.cpp
   verbs/live_child_test.cpp
   verbs/fault_report_test.cpp
+  verbs/window_test.cpp
   verbs/bystander_test.cpp
   verbs/remedy_test.cpp
   verbs/invalidation_test.cpp
@@ -58,7 +59,8 @@ add_executable(hmm-p2p-amdkfd-tests amdkfd/rig.cpp amdkfd/movement_test.cpp amdk
 target_link_libraries(hmm-p2p-amdkfd-tests PRIVATE hmm_p2p_verbs_fixture)
 
 find_package(CLI11 REQUIRED)
-add_executable(hmm-p2p-stress stress/main.cpp stress/churn.cpp stress/movers.cpp stress/stress.cpp)
+add_executable(hmm-p2p-stress
+  stress/main.cpp stress/calm.cpp stress/churn.cpp stress/movers.cpp stress/stress.cpp)
 target_link_libraries(hmm-p2p-stress PRIVATE hmm_p2p_test_support CLI11::CLI11)
 
 # Optimising GoogleTest and CLI11 triples the build time, and the loops that matter are elsewhere.

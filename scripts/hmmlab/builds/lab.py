@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What every build step needs: the settings, the cache and the sysroots."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -37,10 +38,9 @@ class Lab:
     def checks_sysroot(self) -> Path:
         return sysroot.ensure(self.cache, sysroot.CHECKS, self.settings.mirror)
 
-    def sysroot_with(self, packages: Sequence[str]) -> Path:
-        if not packages:
-            return self.sysroot
-        return sysroot.ensure(self.cache, sysroot.with_packages(packages), self.settings.mirror)
+    def sysroot_with(self, packages: Sequence[str], suite: str) -> Path:
+        return sysroot.ensure(self.cache, sysroot.with_packages(packages, suite),
+                              self.settings.mirror)
 
     @cached_property
     def series(self) -> Series:
@@ -51,6 +51,12 @@ class Lab:
         if directory not in self._sources:
             self._sources[directory] = read_files(self.settings.repository, directory)
         return self._sources[directory]
+
+    def with_source(self, directory: str, name: str, file: File) -> "Lab":
+        """This lab, but for one file of one directory."""
+        changed = copy.copy(self)
+        changed._sources = {**self._sources, directory: {**self.sources(directory), name: file}}
+        return changed
 
     @property
     def jobs(self) -> str:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Deliberate bugs in the series, as listed in mutants.toml."""
+"""Deliberate bugs in the series or in user space, as listed in mutants.toml."""
 
 import tomllib
 from dataclasses import dataclass
@@ -9,8 +9,10 @@ from ..support.errors import LabError
 from ..support.files import File
 from .base import kernel_base
 from .kernel import Kernel
+from .lab import Lab
 
 FORMAT_VERSION = 2
+USERSPACE = "userspace"
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,19 @@ class Mutant:
                            "and must occur once", self.old)
         return File(original.content.replace(self.old.encode(), self.new.encode()))
 
+    @property
+    def is_in_userspace(self) -> bool:
+        return self.file.startswith(f"{USERSPACE}/")
+
+    def lab(self, normal: Lab) -> Lab:
+        if not self.is_in_userspace:
+            return normal
+        return normal.with_source(USERSPACE, self.file,
+                                  self.mutate(normal.sources(USERSPACE).get(self.file)))
+
     def kernel(self, normal: Kernel) -> Kernel:
         """Has a tree, a build directory and products of its own, apart from the normal ones."""
-        if normal.variant == "stock":
+        if normal.variant == "stock" or self.is_in_userspace:
             return normal
         original = (normal.changes.get(self.file)
                     or File.read(kernel_base(normal.lab).path / self.file))

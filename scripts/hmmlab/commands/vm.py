@@ -12,10 +12,11 @@ from ..builds import kconfig
 from ..builds.image import ALL_PARTS, Image, build_image_for
 from ..builds.kernel import AMDGPU, DEFAULT_GPU, GPU_KINDS, VARIANTS, kernel
 from ..builds.lab import Lab
+from ..host.sysroot import GUEST_ROOTS, SUITE
 from ..support.errors import LabError
 from ..vm.accelerator import require_kvm
 from ..vm.job import Job, sink
-from ..vm.machine import FAULT_SCHEMES, TOPOLOGIES, Machine
+from ..vm.machine import FAULT_SCHEMES, NICS, TOPOLOGIES, Machine
 from ..vm.pair import run_guests
 
 HELP = "boot a guest, for a shell or for one command"
@@ -36,6 +37,12 @@ def seconds(text: str) -> float:
     if not float(text) > 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive number")
     return float(text)
+
+
+def seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 1 << 64:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to 2^64 - 1")
+    return int(text)
 
 
 def parts(text: str) -> list[str]:
@@ -70,8 +77,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                       help="link the guest, lab1, to a second one; `on lab2 CMD` runs CMD there")
     port.add_argument("--ethernet", metavar="PCAP", type=Path,
                       help="give the NIC an Ethernet port that receives this capture")
-    add("--fault-scheme", choices=FAULT_SCHEMES, default=default.fault_scheme,
-        help="how the NIC reports page faults")
+    add("--nic", choices=NICS, default=default.nic, help="the card that the NIC model is")
+    add("--fault-scheme", choices=FAULT_SCHEMES,
+        help="how the NIC reports page faults (default: as that card does)")
+    add("--hostile", metavar="SEED", type=seed,
+        help="have the NIC do at random all that a card may do")
+    add("--rdma-cm", action="store_true",
+        help="start rdma_cm and IPoIB, with the address 10.1.0.1 (10.1.0.2 in lab2)")
     add("--memory", metavar="SIZE", type=memory_mib, default=default.memory_mib,
         help="the guest's RAM (default 4G)")
     add("--cpus", metavar="N", type=int, choices=range(1, MOST_CPUS + 1), default=default.cpus,
@@ -88,6 +100,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--gdb", action="store_true", help="build the kernel with symbols, and wait for gdb")
     add("--config", metavar="FRAGMENT", type=Path, action="append", default=[],
         help="a file of further kernel options")
+    add("--debian", choices=GUEST_ROOTS, default=SUITE, help="the guest's user space")
     add("--package", metavar="NAME", type=package, action="append", default=[],
         help="a Debian package to install in the guest")
     add("--append", metavar="ARG", action="append", default=[], help="a kernel argument")
@@ -103,7 +116,7 @@ def _image(lab: Lab, options: argparse.Namespace) -> Image:
     """Meets the mistakes in fragments and package names before the long builds."""
     custom = {name: value for fragment in options.config
               for name, value in kconfig.read_fragment(fragment).items()}
-    root = lab.sysroot_with(options.package)
+    root = lab.sysroot_with(options.package, options.debian)
     chosen = kernel(lab, options.kernel).for_gpu(options.gpu)
     if options.gdb:
         chosen = chosen.configured("gdb", kconfig.read_fragment(
@@ -121,6 +134,8 @@ def run(lab: Lab, options: argparse.Namespace) -> int:
         raise LabError(f"--model: {options.model} is not an executable file")
     if options.ethernet and not options.ethernet.is_file():
         raise LabError(f"--ethernet: {options.ethernet} is not a file")
+    if options.rdma_cm and (options.ethernet or "model" in options.without and not options.model):
+        raise LabError("--rdma-cm needs the NIC with its InfiniBand port")
     if options.gdb and options.pair:
         raise LabError("--gdb debugs one guest, so it does not go with --pair")
     if options.gpu == AMDGPU and options.iommu and options.topology == "host-bridge":
@@ -131,7 +146,8 @@ def run(lab: Lab, options: argparse.Namespace) -> int:
     machine = Machine(options.topology, options.iommu, options.fault_scheme, options.memory,
                       options.cpus, options.kvm, options.icount, tuple(options.append),
                       tuple(options.model_arg), pair=options.pair, debugged=options.gdb,
-                      capture=options.ethernet and options.ethernet.resolve())
+                      capture=options.ethernet and options.ethernet.resolve(), nic=options.nic,
+                      hostile=options.hostile, rdma_cm=options.rdma_cm)
     image = _image(lab, options)
     terminal = sys.stdin is not None and sys.stdin.isatty()
     job = Job(options.command or ([] if terminal else ["bash"]),

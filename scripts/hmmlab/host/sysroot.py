@@ -4,7 +4,7 @@
 import getpass
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,12 +16,18 @@ from .cache import Cache
 
 SUITE = "trixie"
 BACKPORTS = f"{SUITE}-backports"
+TESTING = "forky"
 RDMA_CORE_TESTS = "/usr/share/doc/rdma-core/tests"
 
 _BUILD_PACKAGES = """
     gcc g++ make cmake ninja-build ccache pkgconf git xz-utils bc bison flex kmod python3
     libelf-dev libssl-dev libibverbs-dev libcli11-dev nlohmann-json3-dev libgtest-dev libgmock-dev
     libhwloc-dev libpci-dev libpcap-dev libnuma-dev libopenmpi-dev libucx-dev
+""".split()
+_GUEST_PACKAGES = """
+    rdma-core ibverbs-utils ibverbs-providers python3-pyverbs perftest ucx-utils openmpi-bin
+    rdmacm-utils libfabric-bin python3-scapy iproute2 procps pciutils mount util-linux passwd strace
+    ca-certificates
 """.split()
 
 
@@ -31,10 +37,11 @@ class Recipe:
     packages: tuple[str, ...]
     # Shell commands, run inside the finished tree.
     finish: tuple[str, ...] = ()
+    suite: str = SUITE
 
     @property
     def key(self) -> str:
-        return digest(SUITE, *sorted(self.packages), *self.finish)
+        return digest(self.suite, *sorted(self.packages), *self.finish)
 
 
 MAIN = Recipe(
@@ -42,14 +49,18 @@ MAIN = Recipe(
     (*_BUILD_PACKAGES,
      *(f"{name}/{BACKPORTS}"
        for name in ("qemu-system-x86", "qemu-system-common", "qemu-system-data", "seabios")),
-     *"""rdma-core ibverbs-utils ibverbs-providers python3-pyverbs perftest ucx-utils openmpi-bin
-         iproute2 procps pciutils mount util-linux passwd strace ca-certificates""".split()),
+     *_GUEST_PACKAGES),
     ("mkdir -p /usr/lib/modules",
      "echo 127.0.0.1 localhost lab >/etc/hosts",
      "useradd --uid 1000 --no-create-home --home-dir /tmp --shell /bin/bash user",
      f"gunzip -r {RDMA_CORE_TESTS}",
      f"python3 -m compileall -q {RDMA_CORE_TESTS}"),
 )
+
+# A root for guests alone, with the libraries of the programs that are built in the main tree.
+TESTING_GUEST = replace(MAIN, name="testing-sysroot", suite=TESTING, packages=(
+    *_GUEST_PACKAGES, "kmod", "python3", "libhwloc15", "libpci3", "libpcap0.8t64", "libnuma1"))
+GUEST_ROOTS = {SUITE: MAIN, TESTING: TESTING_GUEST}
 
 # From version 22, clang-tidy skips system headers and takes about half the time.
 CHECKS = Recipe(
@@ -60,9 +71,12 @@ CHECKS = Recipe(
 )
 
 
-def with_packages(names: Iterable[str]) -> Recipe:
-    """The main tree and these packages. Nothing is built in it, so it rebuilds nothing."""
-    return replace(MAIN, name="guest-sysroot", packages=tuple({*MAIN.packages, *names}))
+def with_packages(names: Sequence[str], suite: str = SUITE) -> Recipe:
+    """A guest's tree and these packages. Nothing is built in it, so it rebuilds nothing."""
+    plain = GUEST_ROOTS[suite]
+    if not set(names) - set(plain.packages):
+        return plain
+    return replace(plain, name="guest-sysroot", packages=tuple({*plain.packages, *names}))
 
 
 # Keeps the first source, whichever mirror mmdebstrap chose, and adds that mirror's backports.
@@ -94,11 +108,11 @@ def _bootstrap(cache: Cache, recipe: Recipe, mirror: str | None, target: Path) -
     command: Command = [
         "mmdebstrap", "--mode=unshare", "--variant=apt", "--architectures=amd64", "--verbose",
         "--dpkgopt=force-unsafe-io", f"--include={','.join(sorted(recipe.packages))}",
-        f"--setup-hook={_ADD_BACKPORTS}", *hooks,
+        *([f"--setup-hook={_ADD_BACKPORTS}"] if recipe.suite == SUITE else []), *hooks,
         *(f"--aptopt={option}" for option in packages.apt_options()),
-        SUITE, target if packages.is_root() else "-", *([mirror] if mirror else [])]
+        recipe.suite, target if packages.is_root() else "-", *([mirror] if mirror else [])]
     script = _SUPERVISED.format(_AS_ROOT if packages.is_root() else _AS_USER)
-    run_step(f"making the Debian {SUITE} {recipe.name}",
+    run_step(f"making the Debian {recipe.suite} {recipe.name}",
              ["setpriv", "--pdeathsig=TERM", "bash", "-o", "pipefail", "-c", script, "bootstrap",
               target, *command],
              cache.log(recipe.name))

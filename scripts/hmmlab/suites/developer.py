@@ -14,6 +14,7 @@ from ..builds.kernel import kernel
 from ..builds.lab import Lab
 from ..builds.patching import fitted
 from ..host.sandbox import Sandbox
+from ..host.sysroot import SUITE
 from ..support.errors import LabError
 from ..support.files import File, FileSet, remove_tree, write_files
 from ..support.process import Command, capture, check, has_exited, spawn, tail
@@ -77,7 +78,7 @@ def _config(lab: Lab) -> list[Result]:
 
 
 def _gdb(lab: Lab) -> list[Result]:
-    root = lab.sysroot_with(["gdb"])
+    root = lab.sysroot_with(["gdb"], SUITE)
     with lab.cache.scratch() as scratch, (scratch / "log").open("wb") as log, spawn(
             _lab(lab, "vm", "--gdb", "--", "hmm-p2p", "run", "--", "hmm-p2p-loopback"),
             stdout=log, stderr=subprocess.STDOUT) as guest:

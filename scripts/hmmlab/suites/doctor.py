@@ -10,7 +10,7 @@ from functools import partial
 from ..testing.inputs import TOOLS_GUEST
 from ..testing.results import Result, last_lines, verdict
 from ..testing.suite import Check, Context, bash
-from ..vm.machine import Machine
+from ..vm.machine import CONNECTX_7, Machine
 
 DEFAULT = True
 ORDER = 80
@@ -44,7 +44,8 @@ def _injecting(faults: str) -> str:
 def _peer_cases(route: str, domain: str) -> list[Case]:
     return [
         Case("healthy", _DOCTOR, "direct",
-             [route, domain, "all 256 pages stayed on the GPU", "the topology is virtual"]),
+             [route, domain, "all 256 pages stayed on the GPU", "the topology is virtual",
+              "writes was lost"]),
         Case("dropped writes", _injecting("drop-peer-writes"), "broken",
              ["the GPU sees the old bytes"], ["write"]),
         Case("failed reads", _injecting("fail-peer-reads"), "broken", ["vendor error"], ["read"]),
@@ -55,6 +56,8 @@ _ON_SWITCH = [
     *_peer_cases("by bus address", "no IOMMU"),
     Case("both faults", _injecting("drop-peer-writes fail-peer-reads"), "broken",
          broken=["write", "read"]),
+    Case("the fault scheme", f"{_DOCTOR} --no-probe", "unknown",
+         ["the transport fault scheme", "UCX_IB_MLX5_DEVX_OBJECTS="]),
     Case("half a window", "hmm-p2p doctor --json --gpu testgpu1", "direct", ["window is 32 MiB"]),
     Case("no window", "hmm-p2p doctor --json --gpu testgpu2", "migrates", ["declares no alias"]),
     Case("no probe", f"{_DOCTOR} --no-probe", "unknown", ["still needed: probe"]),
@@ -72,6 +75,13 @@ _ON_SWITCH = [
 ]
 _ON_HOST_BRIDGE = _peer_cases("which the kernel allows", "its domain is DMA")
 _ON_NO_ROUTE = [Case("healthy", _DOCTOR, "migrates", ["does not trust", "under one PCIe switch"])]
+_ON_BROKEN_FENCE = [
+    Case("lost writes", _DOCTOR, "broken",
+         ["all 256 pages stayed on the GPU", "were lost when their page moved",
+          "keep data safe first", "the memory fault scheme"], ["write"]),
+    Case("snapshot", f"{_DOCTOR} --save /tmp/saved >/dev/null || {_DOCTOR} --from /tmp/saved",
+         "broken", ["can be lost when its page migrates"], ["write"]),
+]
 _ON_STOCK = [
     Case("healthy", _DOCTOR, "migrates", ["lacks the series", "256 of 256 pages moved to RAM"]),
     Case("dropped writes", _injecting("drop-peer-writes"), "broken",
@@ -103,6 +113,11 @@ def _run(context: Context, machine: Machine, distance: str, cases: Sequence[Case
             for case, output, status in zip(cases, pieces[0::2], pieces[1::2])]
 
 
+def run_on_sound_card(context: Context, machine: Machine) -> list[Result]:
+    says = ["writes was lost", f"{machine.scheme} fault"]
+    return _run(context, machine, "PIX", [Case("healthy", _DOCTOR, "direct", says)])
+
+
 def run_on_stock(context: Context) -> list[Result]:
     return _run(context.on("stock"), Machine(), "PIX", _ON_STOCK)
 
@@ -113,3 +128,5 @@ def checks(context: Context) -> Iterator[Check]:
                                      (Machine("no-route"), "PHB", _ON_NO_ROUTE)]:
         yield Check(machine.label, partial(_run, context, machine, distance, cases),
                     default=not machine.iommu)
+    unfenced = Machine(nic=CONNECTX_7, model_arguments=("--break-fence",))
+    yield Check("broken-fence", partial(_run, context, unfenced, "PIX", _ON_BROKEN_FENCE))

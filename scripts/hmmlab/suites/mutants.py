@@ -41,13 +41,14 @@ def judge(mutant: Mutant, seen: Iterable[Result]) -> Result:
 
 def _hunt(context: Context, mutant: Mutant, sound: set[tuple[str, str]]) -> list[Result]:
     mutant.kernel(context.kernel)
+    lab = mutant.lab(context.lab)
     if mutant.filter:
         context = replace(context, environment={"GTEST_FILTER": mutant.filter})
     if (mutant.caught_by, mutant.filter) not in sound:
         for failure in failures(select(context, mutant.caught_by)):
             raise LabError(f"{failure.name} fails without the mutant too", failure.detail)
         sound.add((mutant.caught_by, mutant.filter))
-    mutated = replace(context, mutant=mutant.kernel)
+    mutated = replace(context, lab=lab, mutant=mutant.kernel)
     return [judge(mutant, failures(select(mutated, mutant.caught_by)))]
 
 

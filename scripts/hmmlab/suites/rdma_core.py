@@ -8,22 +8,28 @@ from ..host.sysroot import RDMA_CORE_TESTS
 from ..support.errors import LabError
 from ..testing import parsers
 from ..testing.inputs import NIC_GUEST
-from ..testing.results import Outcome, Result
+from ..testing.results import Outcome, Result, at_least, expect_skips, with_status
 from ..testing.suite import Check, Context, bash
+from ..vm.machine import CONNECTX_7, Machine
 
 DEFAULT = False
 ORDER = 130
 INPUTS = NIC_GUEST
 EXPECTED = "userspace/nic/tests/rdma-core-results.txt"
 
-# Some tests pick their parameters at random.
+# Some tests pick their parameters at random. Garbage is collected only between tests: closing an
+# object changes errno, by which a test tells a missing feature from a failure.
 _RUN = """
 echo 32 >/proc/sys/vm/nr_hugepages
 exec python3 -W ignore -c '
-import random, runpy, sys
+import gc, random, runpy, sys, unittest
 random.seed(0)
+gc.disable()
+run = unittest.TestCase.run
+unittest.TestCase.run = lambda *arguments: (gc.collect(1), run(*arguments))[1]
 sys.path[0] = sys.argv.pop(1)
-runpy.run_path(sys.path[0] + "/run_tests.py", run_name="__main__")' "$1" --dev mlx5_0 --verbose
+runpy.run_path(sys.path[0] + "/run_tests.py", run_name="__main__")' "$1" --dev mlx5_0 --verbose \\
+    "${@:2}"
 """
 
 
@@ -60,9 +66,18 @@ def compare(results: Sequence[Result], expected: Mapping[str, tuple[Outcome, str
 
 def _run(context: Context) -> list[Result]:
     expected = parse_expected((context.lab.settings.repository / EXPECTED).read_text())
-    done = context.guest(bash(_RUN, RDMA_CORE_TESTS), timeout_s=3600, parts=frozenset({"model"}))
+    done = context.guest(bash(_RUN, RDMA_CORE_TESTS), Machine(rdma_cm=True), timeout_s=3600,
+                         parts=frozenset({"model"}))
     return compare(parsers.unittest(done.output), expected)
+
+
+def _devx_with_odp(context: Context) -> list[Result]:
+    done = context.guest(bash(_RUN, RDMA_CORE_TESTS, "test_mlx5_devx"), Machine(nic=CONNECTX_7),
+                         parts=frozenset({"model"}))
+    results = with_status(parsers.unittest(done.output), done.status, done.output)
+    return at_least(expect_skips(results, "*_doorbell_less_*"), 2)
 
 
 def checks(context: Context) -> Iterator[Check]:
     yield Check("all", partial(_run, context))
+    yield Check(f"devx+{CONNECTX_7}", partial(_devx_with_odp, context))

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from ..testing.hostility import SEED
 from ..testing.inputs import VERBS_GUEST
 from ..testing.suite import Check, Context
-from ..vm.machine import FAULT_SCHEMES, Machine
+from ..vm.machine import CONNECTX_7, FAULT_SCHEMES, Machine
 from . import stress
 
 DEFAULT = False
@@ -19,8 +20,8 @@ DEBUG_OPERATIONS = 50_000
 
 
 def checks(context: Context) -> Iterator[Check]:
-    machine = Machine()
-    yield Check(machine.label, partial(stress.run, context, machine, OPERATIONS))
+    for machine in (Machine(), Machine(nic=CONNECTX_7, hostile=SEED)):
+        yield Check(machine.label, partial(stress.run, context, machine, OPERATIONS))
     debug = replace(context.on("debug"), wrapper=("leak-check",))
     for scheme in FAULT_SCHEMES:
         yield Check(f"debug+{scheme}-scheme",

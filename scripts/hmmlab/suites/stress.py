@@ -4,10 +4,11 @@
 from collections.abc import Iterator
 from functools import partial
 
+from ..testing import hostility
 from ..testing.inputs import VERBS_GUEST
 from ..testing.results import Outcome, Result, last_lines
 from ..testing.suite import Check, Context
-from ..vm.machine import Machine
+from ..vm.machine import CONNECTX_7, Machine
 
 DEFAULT = True
 ORDER = 75
@@ -25,12 +26,13 @@ def run(context: Context, machine: Machine, operations: int, *options: str) -> l
                           f"--migrations={operations // OPERATIONS_PER_MIGRATION}", *options],
                          machine, timeout_s=300 + operations / SLOWEST_OPERATIONS_PER_S)
     return [Result(f"{operations} operations", Outcome.FAILED if done.status else Outcome.PASSED,
-                   last_lines(done.output))]
+                   last_lines(done.output)), *hostility.shown(machine, done.nic_counters)]
 
 
 def checks(context: Context) -> Iterator[Check]:
     for machine in (Machine("switch"), Machine("host-bridge", iommu=True)):
         yield Check(machine.label, partial(run, context, machine, OPERATIONS))
     yield Check("switch+rude", partial(run, context, Machine(), RUDE_OPERATIONS, "--rude"))
-    memory_scheme = Machine(fault_scheme="memory")
-    yield Check(memory_scheme.label, partial(run, context, memory_scheme, OPERATIONS), False)
+    for machine in (Machine(nic=CONNECTX_7), Machine("host-bridge", iommu=True, nic=CONNECTX_7),
+                    Machine(fault_scheme="memory")):
+        yield Check(machine.label, partial(run, context, machine, OPERATIONS), False)

@@ -30,5 +30,5 @@ def run(context: Context, machine: Machine) -> list[Result]:
 
 def checks(context: Context) -> Iterator[Check]:
     for machine in (Machine(), Machine(fault_scheme="memory")):
-        yield Check(machine.fault_scheme, partial(run, context, machine),
-                    default=machine.fault_scheme == "transport")
+        yield Check(machine.scheme, partial(run, context, machine),
+                    default=machine.scheme == "transport")

@@ -1,73 +1,72 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Stock UCX and Open MPI between the GPUs of two guests, with both rendezvous schemes."""
+"""The manual's lines for UCX and Open MPI, on each card, with Debian 13's and testing's builds."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
+from ..host.sysroot import GUEST_ROOTS, TESTING
+from ..testing import mpi
+from ..testing.hostility import SEED
 from ..testing.inputs import TOOLS_GUEST
-from ..testing.results import Result, last_lines, verdict
-from ..testing.streams import PARTS
-from ..testing.suite import Check, Context, bash
-from ..vm.machine import MIB, Machine
+from ..testing.mpi import Case
+from ..testing.results import Outcome, Result
+from ..testing.suite import Check, Context
+from ..vm.machine import CONNECTX_5, CONNECTX_7, NICS, Machine
 
 DEFAULT = False
 ORDER = 116
-INPUTS = TOOLS_GUEST
+INPUTS = (*TOOLS_GUEST, mpi.PAGE)
 
-# How UCX_PROTO_INFO names each scheme.
-SCHEMES = {"get_zcopy": "zero-copy read from remote", "put_zcopy": "write to remote"}
-APIS = ("mpi", "ucp")
-RANKS, MESSAGES = 2, 16
-
-_RUN = """
-for api; do
-    echo "== $api"
-    mpirun-pair -x UCX_RNDV_SCHEME="$SCHEME" -x UCX_PROTO_INFO=y hmm-p2p-exchange "$api"
-done
-"""
-_RANK = re.compile(r"rank \d: (\d+) of \d+ messages intact, (\d+) of (\d+) pages on the GPU, "
-                   r"(\d+) migrated")
+_MLX5_MODULE = "usr/lib/*/ucx/libuct_ib_mlx5.so*"
+_ALL = (0.99, 1)
+# The rank that mpirun starts in its own guest inherits this.
+_PROTOCOLS = "UCX_PROTO_INFO=y"
+_ON_ONE_HOST = "PRTE_MCA_prte_default_hostfile=/run/mpi-one-host"
+_ZERO_COPY = r"\.\.inf \|.*rendezvous zero-copy[^|]*\| rc_mlx5/"
 
 
-def _judge(api: str, output: str, scheme: str, direct: bool) -> Iterator[Result]:
-    ranks = [tuple(map(int, found)) for found in _RANK.findall(output)]
-    log = "\n".join(found[0] for found in _RANK.finditer(output)) or last_lines(output)
-    yield verdict(f"{api}: the bytes", [rank[0] for rank in ranks] == [MESSAGES] * RANKS, log)
-    stayed = [on_gpu == pages and migrated == 0 for _, on_gpu, pages, migrated in ranks]
-    yield verdict(f"{api}: the pages {'stay' if direct else 'migrate'}",
-                  stayed == [direct] * RANKS, log)
-    chosen = "\n".join(line for line in output.splitlines()
-                       if "..inf" in line and "rendezvous" in line)
-    used = [name for name, words in SCHEMES.items() if words in chosen]
-    yield verdict(f"{api}: the protocol", used == [scheme], chosen)
+def _line(nic: str) -> str:
+    return f"The {NICS[nic]} scheme"
 
 
-def adds_up(counts: Mapping[str, int], payload: int, direct: bool) -> bool:
-    read, written = counts["payload_from_peer"], counts["payload_to_peer"]
-    if not direct:
-        return read == written == 0
-    # A packet that meets a page fault at the far end is read again. UCX's own messages come from
-    # RAM, and together they are smaller than one of ours.
-    return (written == payload <= read <= payload + counts["payload_resent"]
-            and counts["payload_from_ram"] < MIB)
+def _direct(nic: str) -> list[Case]:
+    return [Case(api, _line(nic), api, environment=_PROTOCOLS, says=_ZERO_COPY)
+            for api in ("mpi", "ucp", "put")]
 
 
-def _run(context: Context, topology: str, scheme: str) -> list[Result]:
-    direct = topology != "no-route"
-    done = context.guest(["env", f"SCHEME={scheme}", *bash(_RUN, *APIS)],
-                         Machine(topology, pair=True), parts=PARTS)
-    if done.status:
-        return [verdict("run", False, last_lines(done.output))]
-    outputs = re.split(r"^== \w+$", done.output, flags=re.MULTILINE)[1:]
-    results = [result for api, output in zip(APIS, outputs, strict=True)
-               for result in _judge(api, output, scheme, direct)]
-    payload = len(APIS) * RANKS * MESSAGES * MIB
-    return [*results, verdict("the NICs' own counts", adds_up(done.nic_counters, payload, direct),
-                              f"for {payload} bytes: {done.nic_counters}")]
+def _special() -> list[Case]:
+    return [Case("one host", "Two ranks on one host", environment=_ON_ONE_HOST),
+            Case("8 bytes", "Small messages", size=8)]
+
+
+def _migrating() -> list[Case]:
+    line = _line(CONNECTX_5)
+    return [Case("DEVX queues", _line(CONNECTX_7), migrates=(0.01, 1)),
+            Case("no ODP", line, without="-x UCX_REG_NONBLOCK_MEM_TYPES=host", migrates=(0.01, 1)),
+            Case("shared memory", line, environment=_ON_ONE_HOST, migrates=(0.01, 1)),
+            Case("eager", line, size=8, migrates=_ALL),
+            Case("alltoall", line, "alltoall", migrates=(0.49, 0.51)),
+            Case("allreduce", line, "allreduce", migrates=_ALL)]
+
+
+def _run(context: Context, machine: Machine, cases: list[Case]) -> list[Result]:
+    if not any(context.lab.sysroot_with((), context.debian).glob(_MLX5_MODULE)):
+        return [Result("all", Outcome.SKIPPED, f"{context.debian}'s UCX is built without mlx5",
+                       expected=context.debian == TESTING)]
+    return mpi.run(context, machine, cases)
 
 
 def checks(context: Context) -> Iterator[Check]:
-    for topology in ("switch", "no-route"):
-        for scheme in SCHEMES:
-            yield Check(f"{topology}+{scheme}", partial(_run, context, topology, scheme))
+    for debian in GUEST_ROOTS:
+        run = partial(_run, replace(context, debian=debian))
+        for nic in NICS:
+            yield Check(f"{debian}+{nic}",
+                        partial(run, Machine(nic=nic, pair=True), [*_direct(nic), *_special()]))
+        yield Check(f"{debian}+migrating", partial(run, Machine(pair=True), _migrating()))
+    run = partial(_run, context)
+    for nic in NICS:
+        translated = Machine("host-bridge", iommu=True, nic=nic, hostile=SEED, pair=True)
+        yield Check(translated.label, partial(run, translated, _direct(nic)[:1]))
+    yield Check("no-route", partial(run, Machine("no-route", pair=True),
+                                    [Case("mpi", _line(CONNECTX_5), migrates=_ALL)]))

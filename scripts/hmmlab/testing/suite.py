@@ -20,6 +20,7 @@ from ..builds.image import ALL_PARTS, build_image
 from ..builds.kernel import DEFAULT_GPU, Kernel, kernel
 from ..builds.lab import Lab
 from ..host.settings import PACKAGE
+from ..host.sysroot import SUITE
 from ..support.errors import LabError
 from ..support.process import Command, capture
 from ..support.progress import report
@@ -65,6 +66,8 @@ class Context:
     # A command that runs each guest's command.
     wrapper: tuple[str, ...] = ()
     gpu: str = DEFAULT_GPU
+    # The guests' user space.
+    debian: str = SUITE
 
     def on(self, variant: str) -> "Context":
         return replace(self, variant=variant)
@@ -80,7 +83,8 @@ class Context:
               share: Path | None = None, model: Path | None = None) -> Finished:
         """Runs a command in a new guest. The output is stdout and stderr, in order."""
         image = build_image(self.kernel, parts, model)
-        image = replace(image, directories={**image.directories, **(directories or {})})
+        image = replace(image, directories={**image.directories, **(directories or {})},
+                        root=self.lab.sysroot_with((), self.debian))
         output = bytearray()
 
         def collect(data: bytes) -> None:

@@ -69,6 +69,7 @@ def _job_directory(image: Image, machine: Machine, job: Job, run: Path) -> JobDi
     variables = {
         "has_nic": "1" if image.model else "",
         "has_amdgpu": "1" if image.gpu_model else "",
+        "has_rdma_cm": "1" if machine.rdma_cm else "",
         "has_share": "1" if job.share else "",
         "has_stdin": "1" if job.stdin is not None else "",
         "link_number": str(machine.link.number) if machine.link else "",
@@ -78,7 +79,9 @@ def _job_directory(image: Image, machine: Machine, job: Job, run: Path) -> JobDi
         "rows": str(size.lines), "columns": str(size.columns)}
     environment = {
         "HMM_P2P_LAB": "1", "HMM_P2P_KERNEL": image.variant, "HMM_P2P_TOPOLOGY": machine.topology,
-        "HMM_P2P_IOMMU": str(int(machine.iommu)), "HMM_P2P_FAULT_SCHEME": machine.fault_scheme,
+        "HMM_P2P_IOMMU": str(int(machine.iommu)), "HMM_P2P_FAULT_SCHEME": machine.scheme,
+        "HMM_P2P_NIC": machine.nic,
+        "HMM_P2P_HOSTILE": "" if machine.hostile is None else str(machine.hostile),
         "HMM_P2P_ACCELERATOR": machine.accelerator, "HMM_P2P_GPU": image.gpu,
         "TERM": "dumb" if job.command else "xterm"}
     return JobDirectory(run / "job", job, variables, environment)

@@ -33,6 +33,9 @@ TOPOLOGIES = {
     "no-route": Topology(False, "Skylake-Server,vendor=GenuineIntel", "none"),
 }
 FAULT_SCHEMES = ("transport", "memory")
+CONNECTX_5, CONNECTX_7 = "connectx-5", "connectx-7"
+# Each card's fault scheme.
+NICS = {CONNECTX_5: "transport", CONNECTX_7: "memory"}
 
 _KERNEL_ARGUMENTS = """
     console=ttyS0 loglevel=5 printk.time=1 log_buf_len=1M
@@ -66,7 +69,8 @@ class Link:
 class Machine:
     topology: str = "switch"
     iommu: bool = False
-    fault_scheme: str = "transport"
+    # None leaves it to the card.
+    fault_scheme: str | None = None
     memory_mib: int = 4096
     cpus: int = 4
     # None leaves the choice to accelerator.py.
@@ -82,6 +86,15 @@ class Machine:
     numa_nodes: int = 1
     # Starts stopped, and waits for gdb.
     debugged: bool = False
+    nic: str = CONNECTX_5
+    # The seed of a NIC that does at random all that a card may do.
+    hostile: int | None = None
+    # Starts IPoIB and rdma_cm, whose own traffic the NIC counts too.
+    rdma_cm: bool = False
+
+    @property
+    def scheme(self) -> str:
+        return self.fault_scheme or NICS[self.nic]
 
     @property
     def accelerator(self) -> str:
@@ -89,8 +102,10 @@ class Machine:
 
     @property
     def label(self) -> str:
-        return "+".join([self.topology, *(["iommu"] if self.iommu else []),
-                         *(["memory-scheme"] if self.fault_scheme == "memory" else [])])
+        parts = {self.topology: True, "iommu": self.iommu, self.nic: self.nic != CONNECTX_5,
+                 f"{self.scheme}-scheme": self.scheme != NICS[self.nic],
+                 "hostile": self.hostile is not None}
+        return "+".join(part for part, applies in parts.items() if applies)
 
     def command_line(self, init: str) -> str:
         return " ".join([*_KERNEL_ARGUMENTS, *_PATIENCE, f"init={init}",

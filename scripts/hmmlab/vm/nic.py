@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..builds.image import MODEL
 from ..host.sandbox import Sandbox
-from .machine import TOPOLOGIES, Machine
+from .machine import CONNECTX_5, TOPOLOGIES, Machine
 from .model import Device, Model, fd_path, start_model
 
 NIC = Device("NIC", MODEL, "nic.sock", "model.log", "stats.json")
@@ -34,7 +34,10 @@ def start_nic(sandbox: Sandbox, machine: Machine, run: Path, test_vram: Sequence
     sandbox, port = _plug_in(sandbox, machine)
     return start_model(NIC, sandbox, [
         "--peer-route", TOPOLOGIES[machine.topology].peer_route,
-        "--fault-scheme", machine.fault_scheme,
+        "--fault-scheme", machine.scheme,
+        # A build given with --model may be older than these options.
+        *(["--nic", machine.nic] if machine.nic != CONNECTX_5 else []),
+        *(["--hostile", str(machine.hostile)] if machine.hostile is not None else []),
         *(argument for file in test_vram for argument in ("--peer", fd_path(file))),
         *(argument for file in model_vram for argument in ("--vfio-peer", fd_path(file))),
         *port, *machine.model_arguments], run, [*test_vram, *model_vram])

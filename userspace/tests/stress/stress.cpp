@@ -5,6 +5,7 @@
 
 #include <hmm_p2p/odp_p2p_switch.hpp>
 
+#include "calm.hpp"
 #include "churn.hpp"
 #include "movers.hpp"
 #include "support/lab.hpp"
@@ -31,6 +32,7 @@ constexpr std::uint64_t migrations_per_teardown = 200;
 constexpr std::uint64_t migrations_per_ballast_move = 200;
 constexpr std::uint64_t cpu_share_of_migrations = 4;
 constexpr std::uint64_t operations_per_registration = 5000;
+constexpr std::uint64_t rounds_per_calm_check = 4;
 constexpr std::uint64_t lead_in_operations = 1000;
 constexpr auto pause = std::chrono::milliseconds(4);
 constexpr auto progress_interval = std::chrono::seconds(10);
@@ -68,12 +70,15 @@ class race {
 
   /// A thread's step, which waits while `racer` is ahead of the traffic.
   std::function<void()> paced(tally& racer, std::function<bool()> attempt);
-  void drive(std::deque<traffic>& loads, std::span<worker> racers, dice& choices);
+  /// `calm` may be null.
+  void drive(std::deque<traffic>& loads, calm_traffic* calm, std::span<worker> racers,
+             dice& choices);
 
   stress_goals goals_;
   clock::time_point start_ = clock::now();
   std::atomic<std::uint64_t> operations_ = 0;
   std::uint64_t evicted_when_full_ = 0;
+  std::uint64_t calm_checks_ = 0;
   tally cpu_moves_{per(cpu_share_of_migrations)};
   tally gpu_moves_{std::max<std::uint64_t>(1, goals_.migrations - cpu_moves_.quota)};
   /// The first child, and every second one, lives for a while. The others exit at once.
@@ -93,9 +98,14 @@ std::function<void()> race::paced(tally& racer, std::function<bool()> attempt) {
   };
 }
 
-void race::drive(std::deque<traffic>& loads, std::span<worker> racers, dice& choices) {
+void race::drive(std::deque<traffic>& loads, calm_traffic* calm, std::span<worker> racers,
+                 dice& choices) {
   auto next_report = clock::now() + progress_interval;
   std::uint64_t registrations = 0;
+  std::vector<traffic*> all;
+  all.reserve(loads.size() + 1);
+  for (traffic& load : loads) all.push_back(&load);
+  if (calm != nullptr) all.push_back(&calm->load());
   while (!is_over() && std::ranges::none_of(racers, &worker::failed)) {
     if (clock::now() > next_report) {
       next_report += progress_interval;
@@ -110,11 +120,15 @@ void race::drive(std::deque<traffic>& loads, std::span<worker> racers, dice& cho
       ++registrations;
       loads[choices.below(loads.size())].register_again();
     }
-    for (traffic& load : loads) load.start_round();
+    if (calm != nullptr && choices.one_in(rounds_per_calm_check)) {
+      calm->check_and_invalidate();
+      ++calm_checks_;
+    }
+    for (traffic* load : all) load->start_round();
     std::uint64_t verified = 0;
-    for (traffic& load : loads) {
-      load.finish_round();
-      verified += load.verified();
+    for (traffic* load : all) {
+      load->finish_round();
+      verified += load->verified();
     }
     operations_ = verified;
   }
@@ -133,6 +147,11 @@ void race::run(gpu& large, gpu& small, const nic_model& model) {
     const region_kind kind =
         loads.size() == 1 ? region_kind::implicit_odp : region_kind::explicit_odp;
     loads.emplace_back(nic, each, kind, seeds.roll(), &large);
+  }
+  // Real drivers move whole granules, and evict under this test's pressure.
+  std::optional<calm_traffic> calm;
+  if (first_gpu_driver() == gpu_driver::testgpu && !goals_.rude && odp_p2p_enabled().has_value()) {
+    calm.emplace(nic, large, seeds.roll());
   }
 
   gpu_mover on_gpu(on, seeds.roll());
@@ -165,10 +184,11 @@ void race::run(gpu& large, gpu& small, const nic_model& model) {
       worker(paced(unmaps_, [&] { return unmapper.unmap_under_traffic(); })),
       worker(paced(deregistrations_, [&] { return deregistrar.deregister_under_traffic(); })),
   };
-  drive(loads, racers, seeds);
+  drive(loads, calm ? &*calm : nullptr, racers, seeds);
   for (worker& racer : racers) racer.stop();
   evicted_when_full_ = sweeper ? sweeper->evicted() : small.counters().evicted;
 
+  if (calm) calm->verify();
   for (arena& each : arenas) {
     each.verify_with(large, each.bytes());
     each.verify_with_cpu(each.bytes());
@@ -177,12 +197,13 @@ void race::run(gpu& large, gpu& small, const nic_model& model) {
 
 void race::print_figures(std::FILE* out) const {
   const std::chrono::duration<double> elapsed = clock::now() - start_;
-  std::fprintf(
-      out,
-      "seed=%" PRIu64 " seconds=%.0f operations=%" PRIu64 " migrations=%" PRIu64 " forks=%" PRIu64
-      " live_children=%" PRIu64 " unmaps=%" PRIu64 " deregistrations=%" PRIu64,
-      goals_.seed, elapsed.count(), operations_.load(), gpu_moves_.done + cpu_moves_.done,
-      forks_.done.load(), (forks_.done + 1) / 2, unmaps_.done.load(), deregistrations_.done.load());
+  std::fprintf(out,
+               "seed=%" PRIu64 " seconds=%.0f operations=%" PRIu64 " migrations=%" PRIu64
+               " forks=%" PRIu64 " live_children=%" PRIu64 " unmaps=%" PRIu64
+               " deregistrations=%" PRIu64 " residency_checks=%" PRIu64,
+               goals_.seed, elapsed.count(), operations_.load(), gpu_moves_.done + cpu_moves_.done,
+               forks_.done.load(), (forks_.done + 1) / 2, unmaps_.done.load(),
+               deregistrations_.done.load(), calm_checks_);
 }
 
 }  // namespace

@@ -62,6 +62,12 @@ bool route_bypasses_an_iommu() {
 
 bool uses_memory_scheme() { return variable("HMM_P2P_FAULT_SCHEME") == "memory"; }
 
+bool is_hostile() { return !variable("HMM_P2P_HOSTILE").empty(); }
+
+bool maps_neighbours() {
+  return uses_memory_scheme() && (is_hostile() || variable("HMM_P2P_NIC") == "connectx-7");
+}
+
 nic_model open_model() {
   if (auto model = nic_model::open(lab_nic)) return *model;
   throw error(ENODEV, std::string(lab_nic) + " is missing, or is not mlx5-model");

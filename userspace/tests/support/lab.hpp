@@ -36,6 +36,12 @@ enum class gpu_driver { testgpu, drm, amdgpu };
 /// In mlx5's memory fault scheme a fault names a page and a prefetch window, and no work request.
 [[nodiscard]] bool uses_memory_scheme();
 
+/// Whether the NIC does at random all that a card may do. How often it faults is then its choice.
+[[nodiscard]] bool is_hostile();
+
+/// Whether its faults may have the driver map pages beside those of the message.
+[[nodiscard]] bool maps_neighbours();
+
 [[nodiscard]] nic_model open_model();
 
 }  // namespace hmm_p2p::test

@@ -55,6 +55,7 @@ void mirrored_buffer::fill_with_cpu() {
 
 void mirrored_buffer::fill_with(gpu& writer, placement where) {
   fill_pattern(reference_, fresh_seed());
+  writer.flush_remote_writes();
   writer.write(bytes(), reference_, where);
 }
 

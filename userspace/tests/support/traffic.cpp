@@ -68,7 +68,7 @@ void traffic::prefetch_some() {
 }
 
 void traffic::start_round() {
-  if (dice_.one_in(prefetch_odds)) prefetch_some();
+  if (prefetches_ && dice_.one_in(prefetch_odds)) prefetch_some();
   for (lane& each : lanes_) {
     if (each.changed.empty() || check_by_witness(each)) {
       change(each);

@@ -23,6 +23,8 @@ class traffic {
   void finish_round();
   /// Between rounds: swaps the arena's region for a new one.
   void register_again();
+  /// A prefetch is a demand for pages, also for those between the cells.
+  void never_prefetch() noexcept { prefetches_ = false; }
 
   [[nodiscard]] std::uint64_t verified() const noexcept { return verified_; }
 
@@ -52,6 +54,7 @@ class traffic {
   memory_region region_;
   loopback link_;
   std::vector<lane> lanes_;
+  bool prefetches_ = true;
   std::size_t sends_due_ = 0;
   std::size_t receives_due_ = 0;
   std::uint64_t verified_ = 0;

@@ -5,6 +5,7 @@
 
 #include "shaped_fixture.hpp"
 #include "support/forked_copy.hpp"
+#include "support/memory_window.hpp"
 
 #include <model_registers.hpp>
 
@@ -158,19 +159,10 @@ class OuterKey : public VerbsTest {
     const memory_region region =
         memory_region::on_demand(adapter_->pd, target.bytes(), test_access | IBV_ACCESS_MW_BIND);
     place(target, *gpu_);
-    const handle<ibv_mw, ibv_dealloc_mw> window(ibv_alloc_mw(adapter_->pd.get(), IBV_MW_TYPE_1));
-    if (!window) throw_errno("allocate a memory window");
-    ibv_mw_bind bind{.wr_id = 0,
-                     .send_flags = IBV_SEND_SIGNALED,
-                     .bind_info = {region.get(), address_of(target.bytes()), target.bytes().size(),
-                                   IBV_ACCESS_REMOTE_WRITE}};
-    if (const int code = ibv_bind_mw(link_->responder.get(), window.get(), &bind)) {
-      throw_errno("bind a memory window", code);
-    }
-    link_->sends.next();
+    const memory_window window(*adapter_, *link_, region, target.bytes());
 
     link_->requester.post_write(source.region->local(source.bytes()),
-                                {address_of(target.bytes()), window->rkey});
+                                window.remote(target.bytes()));
     ibv_wc completion{};
     EXPECT_EQ(link_->sends.wait({&completion, 1}).size(), 1U);
     if (completion.status == IBV_WC_SUCCESS) {

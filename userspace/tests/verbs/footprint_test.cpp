@@ -88,7 +88,8 @@ TEST_F(ImplicitChild, IsNotRebuiltAtEachInvalidation) {
   int lost = 0;
   for (int round = 0; round < rounds; ++round) {
     const auto start = clock::now();
-    EXPECT_GE(write_to(target), 1U);
+    // The handler of a repeated event may have mapped the page again.
+    EXPECT_GE(write_to(target), is_hostile() ? 0U : 1U);
     discard(target.bytes());
     std::this_thread::sleep_for(30ms);
     if (children() == 0 && clock::now() - start < grace) ++lost;
@@ -102,7 +103,10 @@ TEST_F(ImplicitChild, IsReleasedOnceItHasStayedEmpty) {
   registered_buffer emptied = page_of_a_new_child();
   write_to(refilled);
   write_to(emptied);
-  ASSERT_EQ(children(), 2U);
+  // A prefetch window may reach into the next child.
+  const std::uint64_t children_with_both = children();
+  ASSERT_GE(children_with_both, 2U);
+  ASSERT_LE(children_with_both, maps_neighbours() ? 4U : 2U);
   const std::uint64_t keys_with_both = keys();
 
   discard(refilled.bytes());
@@ -119,7 +123,8 @@ TEST_F(ImplicitChild, IsReleasedOnceItHasStayedEmpty) {
   }
   EXPECT_EQ(write_to(refilled), 0U);
   EXPECT_GE(write_to(emptied), 1U);
-  EXPECT_EQ(children(), 2U);
+  EXPECT_GE(children(), children_with_both);
+  EXPECT_LE(children(), maps_neighbours() ? 4U : 2U);
 }
 
 TEST_F(ImplicitChild, GoesWithItsRegionWhileItIsEmpty) {

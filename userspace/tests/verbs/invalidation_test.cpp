@@ -51,6 +51,7 @@ TEST_P(Invalidation, TheOldVramPageStaysUntouched) {
 
     target.region->prefetch(target.bytes());
     transfer(operation::write, source.all(), middle);
+    owner->flush_remote_writes();
     EXPECT_EQ(std::ranges::equal(old_page, source.bytes()), has_route());
 
     GetParam().apply(*owner, middle.bytes);
@@ -58,6 +59,7 @@ TEST_P(Invalidation, TheOldVramPageStaysUntouched) {
     source.fill_with_cpu();
     const activity seen = transfer(operation::write, source.all(), middle);
 
+    owner->flush_remote_writes();
     EXPECT_NO_THROW(compare_bytes(old_page, left_behind, 0, "the BAR"));
     EXPECT_EQ(seen.nic.payload_to_ram, page);
     target.verify_with_cpu(target.bytes());
@@ -75,6 +77,23 @@ INSTANTIATE_TEST_SUITE_P(
                                    replace_mapping(pages, PROT_READ | PROT_WRITE);
                                  }}),
     testing::PrintToStringParamName());
+
+using Fence = VerbsTest;
+
+// A completion does not say that the write has reached the GPU. Only the invalidation does, so the
+// page must not be copied before that is done. A hostile card makes each round a likely catch.
+TEST_F(Fence, AWriteThatHasCompletedMigratesWithItsPage) {
+  registered_buffer source = pinned_buffer(page);
+  registered_buffer target = gpu_buffer(page);
+  for (int round = 0; round < (is_hostile() ? 300 : 3); ++round) {
+    gpu_->migrate(target.bytes());
+    target.region->prefetch(target.bytes());
+    source.fill_with_cpu();
+    post(*link_, operation::write, source.all(), target.all());
+    link_->sends.next();
+    target.verify_with_cpu(target.bytes());
+  }
+}
 
 using Migration = VerbsTestWith<region_kind>;
 

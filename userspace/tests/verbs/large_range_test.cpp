@@ -99,8 +99,8 @@ TEST_P(LargeRange, OneFaultMapsAllOfIt) {
 
   EXPECT_EQ(seen.nic.payload_from_peer, has_route() ? on_gpu * page : 0);
   // One for each end, and one more where an implicit region goes on in another child. A fault that
-  // has to migrate the pages may run out of time.
-  if (has_route()) {
+  // has to migrate the pages may run out of time, and a hostile card may ask for less.
+  if (has_route() && !is_hostile()) {
     EXPECT_LE(seen.nic.page_faults, 3U);
   }
   expect_nothing_migrated(source);
@@ -144,11 +144,13 @@ TEST_F(LargeWalk, TheStartMayMoveWhileAFaultWaitsAtTheEnd) {
   link_->requester.post_write(source.region->local(source.pages(first, count).bytes),
                               target.region->remote(target.bytes()));
   ASSERT_TRUE(eventually([&] { return trap.holds_a_fault(); }));
-  // Only its old place has the old bytes.
+  // Only its old place has the old bytes. A hostile card may have sent them already.
   const byte_span moved = source.pages(first + 1).bytes;
   touch_with_cpu(moved);
-  std::ranges::reverse(moved);
-  std::ranges::reverse(source.expected(moved));
+  if (!is_hostile()) {
+    std::ranges::reverse(moved);
+    std::ranges::reverse(source.expected(moved));
+  }
   trap.release();
   link_->sends.next();
 

@@ -4,9 +4,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ..testing.differences import NEED_FAULT_INJECTION
+from ..testing.differences import with_expected_skips
 from ..testing.inputs import VERBS_GUEST
-from ..testing.results import Result, expect_skips
+from ..testing.results import Result
 from ..testing.suite import Check, Context
 from ..vm.machine import CONNECTX_7, TOPOLOGIES, Machine
 
@@ -24,7 +24,7 @@ _SLOW = "Large*:SlowMigration.*:ImplicitChild.IsReleased*"
 
 def run(context: Context, machine: Machine, *arguments: str) -> list[Result]:
     results = context.gtest("hmm-p2p-verbs-tests", *arguments, machine=machine)
-    return results if context.variant == "debug" else expect_skips(results, NEED_FAULT_INJECTION)
+    return with_expected_skips(context, results)
 
 
 def checks(context: Context) -> Iterator[Check]:

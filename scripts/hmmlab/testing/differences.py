@@ -10,7 +10,7 @@ from .results import Outcome, Result, expect_skips, matches, with_status
 from .suite import Context, bash
 
 LIST = "userspace/tests/verbs/differences.toml"
-NEED_FAULT_INJECTION = "DisruptionOfAllocations*"
+_NEED_FAULT_INJECTION = "DisruptionOfAllocations*"
 
 _RUN = """
 hmm-p2p-verbs-tests --gtest_list_tests --gtest_filter='*'
@@ -34,11 +34,15 @@ def left_out(names: Sequence[str], differences: Mapping[str, str]) -> list[Resul
     return list(results.values())
 
 
+def with_expected_skips(context: Context, results: list[Result]) -> list[Result]:
+    """Of the verbs tests, on any GPU. Only the debug kernel has fault injection."""
+    return results if context.variant == "debug" else expect_skips(results, _NEED_FAULT_INJECTION)
+
+
 def verbs_tests(context: Context, machine: Machine) -> list[Result]:
     differences = reasons((context.lab.settings.repository / LIST).read_text(), context.gpu)
     done = context.guest(bash(_RUN, ":".join(differences)), machine, timeout_s=3600)
     results = with_status(parsers.gtest(done.output), done.status, done.output)
-    if context.variant != "debug":
-        results = expect_skips(results, NEED_FAULT_INJECTION)
     listing = done.output.partition("[==========]")[0]
-    return [*results, *left_out(parsers.gtest_names(listing), differences)]
+    return [*with_expected_skips(context, results),
+            *left_out(parsers.gtest_names(listing), differences)]

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "support/accelerator.hpp"
 #include "support/files.hpp"
+#include "support/json_input.hpp"
 #include "support/size.hpp"
 #include "support/statistics.hpp"
 #include "support/table.hpp"
 
 #include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
 
 namespace hmm_p2p::inline support {
 namespace {
@@ -60,6 +62,35 @@ TEST(Files, AnEndlessOneIsRefusedAndAnAbsentOneMayBeEmpty) {
   EXPECT_THROW(std::ignore = read_file("/dev/zero"), std::runtime_error);
   EXPECT_THROW(std::ignore = read_file("/dev/null/absent"), std::runtime_error);
   EXPECT_EQ(read_file_or_nothing("/dev/null/absent"), "");
+}
+
+std::string refusal_of(const std::string& text) {
+  try {
+    std::ignore = parse_json(text);
+  } catch (const std::invalid_argument& problem) {
+    return problem.what();
+  }
+  return "";
+}
+
+TEST(Json, IsReadUpToEachLimitAndRefusedBeyondIt) {
+  const auto nested = [](std::size_t n) { return std::string(n, '[') + std::string(n, ']'); };
+  const auto keys = [](std::size_t n) {
+    std::string text = "{";
+    while (n-- > 0) text += '"' + std::to_string(n) + (n > 0 ? R"(":{"a":0},)" : R"(":0})");
+    return text;
+  };
+  EXPECT_EQ(refusal_of(nested(16)), "");
+  EXPECT_EQ(refusal_of(nested(17)), "it has more than 16 levels of nesting");
+  EXPECT_EQ(refusal_of(keys(256)), "");
+  EXPECT_EQ(refusal_of(keys(257)), "it has more than 256 keys in one object");
+  std::string zeros = "[0";
+  for (std::size_t values = 2; values <= most_json_values; ++values) zeros += ",0";
+  EXPECT_EQ(refusal_of(zeros + "]"), "it has more than 4,000,000 values");
+}
+
+TEST(Json, AnErrorNamesItsPlace) {
+  EXPECT_TRUE(refusal_of("{\n  \"a\": }").starts_with("parse error at line 2, column 8"));
 }
 
 }  // namespace

@@ -12,6 +12,8 @@ target_sources(hmm-p2p-untimed PRIVATE
   model/plan.cpp
   model/results.cpp
   model/workload.cpp
+  report/comparison.cpp
+  report/curve.cpp
   report/plot.cpp
   report/results_file.cpp
   report/table.cpp
@@ -25,5 +27,8 @@ target_link_libraries(hmm-p2p-untimed PUBLIC hmm-p2p-bench)
 target_sources(hmm-p2p PRIVATE command.cpp)
 
 if(HMM_P2P_TESTS)
-  add_cli_tests(bench hmm-p2p-untimed tests/bench_test.cpp)
+  add_cli_tests(bench hmm-p2p-untimed tests/ends_test.cpp tests/report_test.cpp)
+  target_link_libraries(hmm-p2p-bench-tests PRIVATE GTest::gmock)
+  target_compile_definitions(hmm-p2p-bench-tests PRIVATE
+    SAMPLE_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/tests/samples")
 endif()

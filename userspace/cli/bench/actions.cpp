@@ -85,19 +85,18 @@ void check_modes(const benchmark_options& options,
 void measure(const benchmark_options& options, results& into) {
   const bool one_host = options.server.empty();
   local_end client(options.devices);
-  std::unique_ptr<bench_end> server;
-  if (one_host) {
-    server = std::make_unique<local_end>(options.devices);
-  } else {
-    server = std::make_unique<remote_end>(channel::connect(options.server, options.port));
-  }
-  runner both(*server, client, one_host ? loopback : options.server,
+  std::optional<local_end> here;
+  std::optional<remote_end> there;
+  bench_end& server = one_host ? static_cast<bench_end&>(here.emplace(options.devices))
+                               : there.emplace(channel::connect(options.server, options.port));
+  runner both(server, client, one_host ? loopback : options.server,
               [&] { return one_host ? listener(loopback, 0).port() : data_port(options.port); });
   check_modes(options, both.unavailable());
   both.run(options.planned, into, [&](const std::string& line) {
     std::cerr << line << '\n';
     save(into, options.output);
   });
+  if (there) there->leave();
 }
 
 }  // namespace
@@ -142,7 +141,7 @@ void show_saved_results(const std::string& path, const output_choice& output) {
   try {
     all = results_from_json(text);
   } catch (const std::exception& problem) {
-    throw error(EINVAL, path + " is not a results file of hmm-p2p bench: " +
+    throw error(EINVAL, path + " is not a results file that `bench report` can read: " +
                             printable(problem.what()).substr(0, 200));
   }
   prepare(output);

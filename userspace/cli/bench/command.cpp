@@ -14,7 +14,6 @@
 namespace hmm_p2p::bench {
 namespace {
 
-constexpr unsigned most_rounds = 1000;
 constexpr std::uint64_t largest_region = 64 * kib * mib;
 
 struct arguments {
@@ -53,6 +52,8 @@ page_source parse_source(const std::string& text) {
   }
   throw std::invalid_argument("'" + text + "' is not absent, ram or gpu");
 }
+
+std::string not_empty(const std::string& text) { return text.empty() ? "it is empty" : ""; }
 
 void add_devices(CLI::App& app, device_choice& devices) {
   app.add_option("--nic", devices.nic, "RDMA device (default: the first)");
@@ -167,23 +168,30 @@ void define(CLI::App& app) {
       app.add_option("--output", given.benchmark.output.file, "Save the JSON after every run")
           ->type_name("FILE"),
       app.add_option("--connect", given.benchmark.server, "Measure against a host that listens")
-          ->type_name("HOST"),
+          ->type_name("HOST")
+          ->check(not_empty),
   };
   for (CLI::Option* option : add_output(app, given.benchmark.output)) {
     for_the_client.push_back(option);
   }
   CLI::Option* listen =
       app.add_option("--listen", given.listen, "Be the other end for one client, on this address")
-          ->type_name("ADDRESS");
+          ->type_name("ADDRESS")
+          ->check(not_empty);
   for (CLI::Option* option : for_the_client) listen->excludes(option);
   app.add_option("--port", given.benchmark.port, "TCP port; the next one is used too")
       ->check(CLI::Range(1, 65534))
       ->capture_default_str();
   add_devices(app, given.benchmark.devices);
+  app.add_option("--perftest-arg", given.benchmark.devices.perftest_arguments,
+                 "Add ARG to perftest's command line on this host; may be repeated")
+      ->type_name("ARG")
+      ->allow_extra_args(false);
 
   define_report(*app.add_subcommand("report", "Print or plot saved results"), given);
   define_faults(*app.add_subcommand("faults", "Measure what NIC faults cost the kernel"), given);
   define_staged_end(*app.add_subcommand("staged-end"), given);
+  app.require_subcommand(0, 1);
   app.callback([&app] {
     if (app.get_subcommands().empty()) benchmark(given);
   });

@@ -80,10 +80,13 @@ bool channel::readable(std::chrono::milliseconds timeout) const {
 }
 
 std::optional<std::string> channel::receive(std::chrono::milliseconds timeout) {
+  using std::chrono::steady_clock;
+  const auto deadline = steady_clock::now() + timeout;
   std::size_t end = 0;
   while ((end = unread_.find('\n')) == std::string::npos) {
     if (unread_.size() > longest_line) throw error(EPROTO, "the other end is not hmm-p2p");
-    if (!wait_for(socket_.get(), POLLIN, timeout)) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - steady_clock::now());
+    if (!wait_for(socket_.get(), POLLIN, timeout == forever ? forever : std::max(left, {}))) {
       throw error(ETIMEDOUT, "the other end did not answer in time");
     }
     std::array<char, 4096> block{};

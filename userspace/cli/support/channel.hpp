@@ -20,7 +20,7 @@ class channel {
   void send(std::string line);
   /// Whether a line has begun to arrive, or the peer has closed the connection.
   [[nodiscard]] bool readable(std::chrono::milliseconds timeout) const;
-  /// Empty if the peer has closed the connection.
+  /// Empty if the peer has closed the connection. Throws unless a whole line comes in `timeout`.
   [[nodiscard]] std::optional<std::string> receive(std::chrono::milliseconds timeout);
   /// Sends a line and returns the peer's.
   [[nodiscard]] std::string exchange(std::string line, std::chrono::milliseconds timeout);

@@ -79,6 +79,11 @@ std::string decimal_text(double value, int decimals) {
 
 std::string figure_text(double value) {
   if (value < 0) return "-" + figure_text(-value);
+  if (value >= 1e18) {
+    std::array<char, 32> text{};
+    std::snprintf(text.data(), text.size(), "%.2e", value);
+    return text.data();
+  }
   if (value == 0 || value >= 100)
     return count_text(static_cast<std::uint64_t>(std::llround(value)));
   return decimal_text(value, 2 - static_cast<int>(std::floor(std::log10(value))));

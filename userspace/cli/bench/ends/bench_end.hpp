@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #pragma once
 
+#include "bench/ends/outcome.hpp"
 #include "bench/model/job.hpp"
 
 #include <chrono>
-#include <stdexcept>
 
 namespace hmm_p2p::bench {
 
@@ -19,14 +19,9 @@ class bench_end {
   [[nodiscard]] virtual host_info describe() = 0;
   /// For a server, returns once it listens.
   virtual void start(const job& task) = 0;
-  /// Throws, with the program's last words, if it fails or outlasts `patience`. Either way the
-  /// program is gone afterwards.
+  /// Throws aborted_run, with the program's last words, if it fails or outlasts `patience`. The
+  /// program is gone afterwards in any case.
   virtual end_report finish(std::chrono::seconds patience) = 0;
-};
-
-/// No further run can succeed.
-struct fatal_error : std::runtime_error {
-  using std::runtime_error::runtime_error;
 };
 
 }  // namespace hmm_p2p::bench

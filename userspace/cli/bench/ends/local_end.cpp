@@ -56,7 +56,9 @@ end_report local_end::finish(std::chrono::seconds patience) {
   const job& task = run->task;
   std::ignore = run->program->wait(patience);
   if (const auto problem = run->program->problem()) {
-    throw std::runtime_error(failure_at(task.is_server(), *problem));
+    const std::string message = (task.is_server() ? "the server " : "the client ") + *problem;
+    if (run->program->was_killed()) throw std::runtime_error(message);
+    throw aborted_run(message);
   }
 
   end_report report;
@@ -68,7 +70,7 @@ end_report local_end::finish(std::chrono::seconds patience) {
       if (line.empty()) throw std::runtime_error("the program's buffer never reached the GPU");
       report = to_end_report(decode<run::gpu_report>(line));
     }
-    if (!task.is_server()) report.time = parse_perftest(run->program->output(), task);
+    if (!task.is_server()) report.time = parse_perftest(run->perftest_report.contents(), task);
   }
   if (task.counts_nic) {
     const tally now = nic_counts();
@@ -103,7 +105,7 @@ void local_end::launch(running& run) const {
                              .touch = work.touch,
                              .gpu = devices_.gpu,
                              .report_path = run.gpu_report.path()};
-  run.program.emplace(perftest_command(run.task, devices_),
+  run.program.emplace(perftest_command(run.task, devices_, run.perftest_report.path()),
                       work.uses_gpu() ? on_gpu.to_environment() : run::environment{});
 }
 

@@ -21,6 +21,7 @@ class local_end final : public bench_end {
   struct running {
     job task;
     scratch_file gpu_report{};
+    scratch_file perftest_report{};
     tally nic_at_start{};
     std::optional<process> program{};
   };

@@ -1,41 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/ends/perftest.hpp"
 
-#include <sstream>
-#include <stdexcept>
+#include "bench/model/json_fields.hpp"
+#include "support/text.hpp"
+
+#include <regex>
 
 namespace hmm_p2p::bench {
 namespace {
 
-// Columns of perftest's three tables, after the size and the iterations.
-constexpr std::size_t iterations_column = 1;
-namespace bandwidth {
-constexpr std::size_t average = 3;
-constexpr std::size_t million_messages_per_s = 4;
-}  // namespace bandwidth
-namespace latency {
-constexpr std::size_t typical = 4;
-constexpr std::size_t average = 5;
-constexpr std::size_t p99 = 7;
-}  // namespace latency
-namespace timed_latency {
-constexpr std::size_t average = 2;
-}  // namespace timed_latency
-
-std::vector<double> result_row(const std::string& output, std::uint64_t bytes) {
-  std::istringstream lines(output.substr(std::min(output.find("#bytes"), output.size())));
-  for (std::string line; std::getline(lines, line);) {
-    std::istringstream words(line);
-    std::vector<double> row;
-    for (std::string word; words >> word;) row.push_back(std::strtod(word.c_str(), nullptr));
-    if (!row.empty() && row.front() == static_cast<double>(bytes)) return row;
-  }
-  return {};
+/// perftest writes its report with printf(), so a figure can be "inf" or "-nan". Debian 12's also
+/// leaves keys unquoted and ends each member with a comma.
+json results_in(const std::string& report) {
+  constexpr std::size_t longest = 1000;
+  std::string_view members = after(after(report, "\n\"results\""), "{");
+  if (members.empty()) members = after(report, "\nresults: {");
+  std::string text(members.substr(0, std::min(members.find('}'), longest)));
+  text = std::regex_replace(text, std::regex(R"(-?\b(inf|nan)\b)"), "null");
+  text = std::regex_replace(text, std::regex(R"(([\w.]+):)"), R"("$1":)");
+  return parse_json("{" + text.erase(text.find_last_not_of(", \n") + 1) + "}");
 }
 
 }  // namespace
 
-std::vector<std::string> perftest_command(const job& task, const device_choice& devices) {
+std::vector<std::string> perftest_command(const job& task, const device_choice& devices,
+                                          const std::string& report_path) {
   const workload& work = task.work;
   std::vector<std::string> words{to_string(work.op), "-F", "-d", devices.nic};
   const auto add = [&](const char* option, std::uint64_t value) {
@@ -55,36 +44,33 @@ std::vector<std::string> perftest_command(const job& task, const device_choice& 
   if (work.mode == memory_mode::odp_p2p || work.mode == memory_mode::odp_migrate) {
     words.emplace_back("--odp");
   }
-  if (!task.is_server()) words.push_back(task.server);
+  words.insert(words.end(), devices.perftest_arguments.begin(), devices.perftest_arguments.end());
+  if (!task.is_server()) {
+    words.insert(words.end(), {"--out_json", "--out_json_file=" + report_path, task.server});
+  }
   return words;
 }
 
-bool mentions_completion_error(const std::string& last_words) {
-  return last_words.find("Completion with error") != std::string::npos;
-}
-
-std::optional<timing> parse_perftest(const std::string& output, const job& task) {
-  const std::vector<double> row = result_row(output, task.work.bytes);
-  const auto column = [&](std::size_t index) {
-    if (index >= row.size()) throw std::runtime_error(task.work.tool() + " printed no result");
-    return row[index];
+std::optional<timing> parse_perftest(const std::string& report, const job& task) {
+  const json figures = results_in(report);
+  const auto figure = [&](const char* key) {
+    if (!figures.contains(key)) throw std::runtime_error(task.work.tool() + " reported no " + key);
+    return optional_at<double>(figures, key).value_or(0);
   };
-  timing time{.messages = static_cast<std::uint64_t>(column(iterations_column))};
-  if (!task.work.is_latency()) {
-    // Below 1 MiB/s the message rate has more digits than the average.
-    const double from_rate = column(bandwidth::million_messages_per_s) * 1e6 *
-                             static_cast<double>(task.work.bytes) / mib;
-    time.average = column(bandwidth::average) < 1 ? from_rate : column(bandwidth::average);
-    if (time.messages == 0) return time;
-  } else if (task.iterations == 0) {
-    time.average = column(timed_latency::average);
-    if (time.messages == 0) return timing{.average = task.seconds * 1e6};
+  timing time{.messages = static_cast<std::uint64_t>(figure("n_iterations"))};
+  if (time.messages == 0) return timing{.average = task.work.is_latency() ? task.seconds * 1e6 : 0};
+  if (task.work.is_latency()) {
+    time.average = figure("t_avg");
+    if (task.iterations != 0) {
+      time.typical = figure("t_typical");
+      time.p99 = figure("percentile_99");
+    }
   } else {
-    time.average = column(latency::average);
-    time.typical = column(latency::typical);
-    time.p99 = column(latency::p99);
+    // Below 1 MiB/s the message rate has more digits than the average.
+    const double from_rate = figure("MsgRate") * 1e6 * static_cast<double>(task.work.bytes) / mib;
+    time.average = figure("BW_average") < 1 ? from_rate : figure("BW_average");
   }
-  if (!std::isfinite(time.average) || time.average <= 0) return std::nullopt;
+  if (time.average < smallest_figure || time.average > largest_figure) return std::nullopt;
   return time;
 }
 

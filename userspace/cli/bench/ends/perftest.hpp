@@ -5,13 +5,13 @@
 
 namespace hmm_p2p::bench {
 
+/// The client writes its JSON report to `report_path`.
 [[nodiscard]] std::vector<std::string> perftest_command(const job& task,
-                                                        const device_choice& devices);
+                                                        const device_choice& devices,
+                                                        const std::string& report_path);
 
-[[nodiscard]] bool mentions_completion_error(const std::string& last_words);
-
-/// Reads the client's table. Empty if perftest could not calibrate its clock, as happens on a busy
-/// machine; throws if there is no table.
-[[nodiscard]] std::optional<timing> parse_perftest(const std::string& output, const job& task);
+/// Reads that report. Empty if perftest could not calibrate its clock, as happens on a busy
+/// machine; throws if it holds no result.
+[[nodiscard]] std::optional<timing> parse_perftest(const std::string& report, const job& task);
 
 }  // namespace hmm_p2p::bench

@@ -101,7 +101,7 @@ bool process::wait(std::chrono::milliseconds timeout) {
 
 std::optional<std::string> process::problem() const {
   if (status_ == 0) return std::nullopt;
-  std::string state = still_running;
+  std::string state = "did not end in time";
   if (status_ && WIFEXITED(*status_)) {
     state = "ended with status " + std::to_string(WEXITSTATUS(*status_));
   } else if (status_) {
@@ -109,6 +109,8 @@ std::optional<std::string> process::problem() const {
   }
   return state + last_words(errors_.contents());
 }
+
+bool process::was_killed() const { return status_ && WIFSIGNALED(*status_); }
 
 bool is_on_path(const std::string& program) {
   const char* path = std::getenv("PATH");

@@ -13,9 +13,6 @@
 
 namespace hmm_p2p::bench {
 
-/// How `process::problem()` describes a child that still runs.
-inline constexpr const char* still_running = "did not end in time";
-
 /// A nameless file in memory, which a child can open by `path()`.
 class scratch_file {
  public:
@@ -41,6 +38,7 @@ class process {
   [[nodiscard]] bool wait(std::chrono::milliseconds timeout);
   /// Empty if it has ended with status 0. Otherwise how it stands, with the end of its output.
   [[nodiscard]] std::optional<std::string> problem() const;
+  [[nodiscard]] bool was_killed() const;
   [[nodiscard]] std::string output() const { return output_.contents(); }
 
  private:

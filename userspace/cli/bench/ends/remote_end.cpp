@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/ends/remote_end.hpp"
 
-#include "support/interrupt.hpp"
+#include <hmm_p2p/error.hpp>
 
 namespace hmm_p2p::bench {
 namespace {
@@ -29,8 +29,28 @@ reply answer(bench_end& end, request asked, std::uint16_t tcp_port) {
     return {};
   } catch (const fatal_error& problem) {
     return {.problem = problem.what(), .fatal = true};
+  } catch (const aborted_run& problem) {
+    return {.problem = problem.what(), .aborted = true};
   } catch (const std::exception& problem) {
     return {.problem = problem.what()};
+  }
+}
+
+std::optional<request> next_request(channel& client, std::chrono::seconds within) {
+  std::optional<std::string> line;
+  try {
+    line = client.receive(within);
+  } catch (const error& problem) {
+    throw fatal_error(problem.code() == ETIMEDOUT
+                          ? "the client sent nothing for " + std::to_string(within.count()) + " s"
+                          : std::string("lost the client: ") + problem.what());
+  }
+  if (!line) return std::nullopt;
+  try {
+    return decode<request>(*line);
+  } catch (const std::exception& problem) {
+    client.send(encode(reply{.problem = problem.what(), .fatal = true}));
+    throw;
   }
 }
 
@@ -44,7 +64,10 @@ end_report remote_end::finish(std::chrono::seconds patience) {
   return required(ask({.finish_within = static_cast<unsigned>(patience.count())}, patience).report);
 }
 
-reply remote_end::ask(const request& question, std::chrono::seconds work) {
+void remote_end::leave() { ask({.last = true}, 0s); }
+
+reply remote_end::ask(request question, std::chrono::seconds work) {
+  question.last = question.last.value_or(false);
   reply got;
   try {
     got = decode<reply>(server_.exchange(encode(question), work + answer_timeout));
@@ -52,21 +75,22 @@ reply remote_end::ask(const request& question, std::chrono::seconds work) {
     throw fatal_error(std::string("lost the server: ") + problem.what());
   }
   if (got.problem && got.fatal) throw fatal_error("on the server: " + *got.problem);
+  if (got.problem && got.aborted) throw aborted_run(*got.problem);
   if (got.problem) throw std::runtime_error(*got.problem);
   return got;
 }
 
-void serve(bench_end& end, channel& client, std::uint16_t tcp_port) {
-  while (const auto line = client.receive(forever)) {
-    request asked;
-    try {
-      asked = decode<request>(*line);
-    } catch (const std::exception& problem) {
-      client.send(encode(reply{.problem = problem.what(), .fatal = true}));
-      throw;
-    }
-    client.send(encode(answer(end, std::move(asked), tcp_port)));
+void serve(bench_end& end, channel& client, std::uint16_t tcp_port, std::chrono::seconds silence) {
+  std::chrono::seconds run_in_progress = 0s;
+  bool may_be_over = false;
+  while (const auto asked = next_request(client, silence + run_in_progress)) {
+    const reply answered = answer(end, *asked, tcp_port);
+    client.send(encode(answered));
+    if (asked->last.value_or(false)) return;
+    run_in_progress = asked->start && !answered.problem ? asked->start->patience() : 0s;
+    may_be_over = !asked->last && run_in_progress == 0s;
   }
+  if (!may_be_over) throw fatal_error("the client went away before its benchmark was over");
 }
 
 }  // namespace hmm_p2p::bench

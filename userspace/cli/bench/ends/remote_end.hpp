@@ -15,14 +15,18 @@ class remote_end final : public bench_end {
   host_info describe() override;
   void start(const job& task) override;
   end_report finish(std::chrono::seconds patience) override;
+  /// Tells the server that the benchmark has reached its end.
+  void leave();
 
  private:
-  reply ask(const request& question, std::chrono::seconds work);
+  reply ask(request question, std::chrono::seconds work);
 
   channel server_;
 };
 
-/// Runs the server's side of one client's jobs, on `tcp_port`, until that client leaves.
-void serve(bench_end& end, channel& client, std::uint16_t tcp_port);
+/// Runs the server's side of one client's jobs, on `tcp_port`. Throws if the client goes away
+/// before its benchmark is over, or is silent for `silence` more than a run in progress may take.
+void serve(bench_end& end, channel& client, std::uint16_t tcp_port,
+           std::chrono::seconds silence = std::chrono::seconds(30));
 
 }  // namespace hmm_p2p::bench

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/ends/runner.hpp"
 
-#include "bench/ends/perftest.hpp"
-#include "bench/ends/process.hpp"
 #include "support/text.hpp"
 
 namespace hmm_p2p::bench {
@@ -13,20 +11,14 @@ using namespace std::chrono_literals;
 constexpr unsigned most_attempts = 5;
 constexpr std::uint64_t fewest_iterations = 20;
 
-std::chrono::seconds patience_for(const job& task) { return 60s + task.seconds * 30s; }
-
 bool has_failed(const results& so_far, const workload& work) {
   return std::ranges::find(so_far.failures, work, &failure::work) != so_far.failures.end();
 }
 
-bool lost_race(const workload& work, const std::string& problem) {
-  return work.mode == memory_mode::odp_migrate &&
-         (mentions_completion_error(problem) ||
-          problem.starts_with(failure_at(/*server=*/false, still_running)));
-}
-
 std::string summary(const workload& work, const sample& run, const std::string& mark) {
-  std::string text = figure_text(run.time.average) + " " + work.unit() + mark;
+  std::string text = run.time.messages == 0
+                         ? "completed no message"
+                         : figure_text(run.time.average) + " " + work.unit() + mark;
   if (const count pages = run.counts.pages_migrated; pages && work.uses_gpu()) {
     text += ", " + count_text(pages) + " pages migrated";
   }
@@ -74,16 +66,22 @@ void runner::run(plan planned, results& into, const observer& progress) {
       const std::string heading = "[" + std::to_string(++step) + of_all + work.to_string() + ": ";
       if (has_failed(into, work)) continue;
       std::string outcome;
+      repeats repeated;
       try {
-        if (round == 0) iterations[index] = iterations_for(work, planned.seconds);
-        const sample measured = measure(work, planned.seconds, iterations[index]);
+        if (round == 0) iterations[index] = iterations_for(work, planned.seconds, repeated);
+        sample measured = measure(
+            {.work = work, .seconds = planned.seconds, .iterations = iterations[index]}, repeated);
+        measured.before = repeated;
         into.add(work, measured);
         outcome = summary(work, measured, emulation_mark(into.hosts));
       } catch (const fatal_error&) {
         throw;
       } catch (const std::exception& problem) {
-        into.failures.push_back({work, problem.what()});
+        into.failures.push_back({work, problem.what(), repeated});
         outcome = "failed: " + printable(problem.what());
+      }
+      if (const auto lost = repeated.aborted + repeated.uncalibrated.value_or(0)) {
+        outcome += "; runs that gave no figures: " + count_text(lost);
       }
       progress(heading + outcome);
     }
@@ -93,9 +91,9 @@ void runner::run(plan planned, results& into, const observer& progress) {
 
 // perftest gives a median and a p99 only for a fixed number of iterations, and the modes differ a
 // hundredfold in how many fit in a second. A timed run finds the number.
-std::uint64_t runner::iterations_for(const workload& work, unsigned seconds) {
+std::uint64_t runner::iterations_for(const workload& work, unsigned seconds, repeats& repeated) {
   if (!work.is_latency() || work.mode == memory_mode::staged) return 0;
-  const std::uint64_t fitting = measure(work, 1, 0).time.messages * seconds;
+  const std::uint64_t fitting = measure({.work = work}, repeated).time.messages * seconds;
   // Against a busy GPU one message can take many seconds, so such a workload stays timed.
   if (work.mode == memory_mode::odp_migrate && fitting < fewest_iterations) return 0;
   return std::clamp(fitting, fewest_iterations, most_iterations);
@@ -103,18 +101,15 @@ std::uint64_t runner::iterations_for(const workload& work, unsigned seconds) {
 
 // Without aliases a NIC fault can lose its race with a busy GPU until the kernel gives up, or our
 // patience ends. That is a finding about the mode, so such runs are counted and repeated.
-sample runner::measure(const workload& work, unsigned seconds, std::uint64_t iterations) {
-  std::uint64_t aborted_runs = 0;
+sample runner::measure(job task, repeats& repeated) {
   for (unsigned attempt = 1; attempt <= most_attempts; ++attempt) {
+    task.tcp_port = tcp_port_();
     try {
-      auto measured = run_once(
-          {.work = work, .seconds = seconds, .iterations = iterations, .tcp_port = tcp_port_()});
-      if (!measured) continue;
-      measured->aborted_runs = aborted_runs;
-      return *measured;
-    } catch (const std::exception& problem) {
-      if (!lost_race(work, problem.what()) || attempt == most_attempts) throw;
-      ++aborted_runs;
+      if (const auto measured = run_once(task)) return *measured;
+      repeated += {.uncalibrated = 1};
+    } catch (const aborted_run&) {
+      ++repeated.aborted;
+      if (task.work.mode != memory_mode::odp_migrate || attempt == most_attempts) throw;
     }
   }
   throw std::runtime_error("perftest could not calibrate its clock: the machine is too busy");
@@ -126,21 +121,25 @@ std::optional<sample> runner::run_once(job task) {
   task.sets_switch = !one_kernel_;
   task.counts_nic = !one_nic_;
   end_report at_client;
-  try {
-    client_.start(task);
-    at_client = client_.finish(patience_for(task));
-  } catch (const fatal_error&) {
-    throw;
-  } catch (const std::exception& problem) {
-    std::string reason = problem.what();
+  const auto with_the_servers_words = [this](std::string reason) {
     try {
       server_.finish(1s);
     } catch (const std::exception& its_problem) {
       reason += std::string("; ") + its_problem.what();
     }
-    throw std::runtime_error(reason);
+    return reason;
+  };
+  try {
+    client_.start(task);
+    at_client = client_.finish(task.patience());
+  } catch (const fatal_error&) {
+    throw;
+  } catch (const aborted_run& problem) {
+    throw aborted_run(with_the_servers_words(problem.what()));
+  } catch (const std::exception& problem) {
+    throw std::runtime_error(with_the_servers_words(problem.what()));
   }
-  const end_report at_server = server_.finish(patience_for(task));
+  const end_report at_server = server_.finish(task.patience());
 
   const auto& time = at_client.time ? at_client.time : at_server.time;
   if (!time) return std::nullopt;

@@ -26,9 +26,11 @@ class runner {
   void run(plan planned, results& into, const observer& progress);
 
  private:
-  [[nodiscard]] sample measure(const workload& work, unsigned seconds, std::uint64_t iterations);
+  /// These two add the runs that they repeat to `repeated`, also when they throw.
+  [[nodiscard]] sample measure(job task, repeats& repeated);
+  [[nodiscard]] std::uint64_t iterations_for(const workload& work, unsigned seconds,
+                                             repeats& repeated);
   [[nodiscard]] std::optional<sample> run_once(job task);
-  [[nodiscard]] std::uint64_t iterations_for(const workload& work, unsigned seconds);
 
   bench_end& server_;
   bench_end& client_;

@@ -67,21 +67,28 @@ static void to_json(json& out, const end_report& report) {
 static void from_json(const json& in, end_report& report) {
   report.time = optional_at<timing>(in, "time");
   in.at("counts").get_to(report.counts);
-  in.at("gpu_passes_per_s").get_to(report.gpu_passes_per_s);
+  report.gpu_passes_per_s = figure_at(in, "gpu_passes_per_s");
 }
 
 static void to_json(json& out, const request& asked) {
-  out = {{"start", or_null(asked.start)}, {"finish_within", or_null(asked.finish_within)}};
+  out = {{"start", or_null(asked.start)},
+         {"finish_within", or_null(asked.finish_within)},
+         {"last", or_null(asked.last)}};
 }
 
 static void from_json(const json& in, request& asked) {
   asked.start = optional_at<job>(in, "start");
-  asked.finish_within = optional_at<unsigned>(in, "finish_within");
+  if (!in.at("finish_within").is_null()) {
+    const auto longest = job{.seconds = longest_run_seconds}.patience().count();
+    asked.finish_within = bounded_at(in, "finish_within", 0, static_cast<std::uint64_t>(longest));
+  }
+  if (in.contains("last")) asked.last = optional_at<bool>(in, "last");
 }
 
 static void to_json(json& out, const reply& answer) {
   out = {{"problem", or_null(answer.problem)},
          {"fatal", answer.fatal},
+         {"aborted", answer.aborted},
          {"host", or_null(answer.host)},
          {"report", or_null(answer.report)}};
   if (!answer.host) return;
@@ -92,6 +99,7 @@ static void to_json(json& out, const reply& answer) {
 static void from_json(const json& in, reply& answer) {
   answer.problem = optional_at<std::string>(in, "problem");
   in.at("fatal").get_to(answer.fatal);
+  answer.aborted = in.value("aborted", false);
   answer.host = optional_at<host_info>(in, "host");
   answer.report = optional_at<end_report>(in, "report");
   if (!answer.host) return;
@@ -109,7 +117,7 @@ std::string encode(const Message& message) {
 template <typename Message>
 Message decode(const std::string& line) {
   try {
-    const json in = json::parse(line);
+    const json in = parse_json(line);
     require_version(in, version_of<Message>);
     return in.get<Message>();
   } catch (const std::exception& problem) {

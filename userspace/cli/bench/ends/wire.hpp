@@ -11,11 +11,14 @@ namespace hmm_p2p::bench {
 struct request {
   std::optional<job> start{};
   std::optional<unsigned> finish_within{};  ///< seconds
+  /// Whether the benchmark is over. A client of the first release never says.
+  std::optional<bool> last{};
 };
 
 struct reply {
   std::optional<std::string> problem{};
   bool fatal = false;
+  bool aborted = false;
   std::optional<host_info> host{};
   std::optional<end_report> report{};
 };

@@ -9,22 +9,23 @@ namespace hmm_p2p::bench {
 inline constexpr unsigned longest_run_seconds = 3600;
 inline constexpr std::uint64_t most_iterations = 10'000'000;
 
-/// How the message of a failed run begins.
-inline std::string failure_at(bool server, const std::string& problem) {
-  return (server ? "the server " : "the client ") + problem;
-}
-
 /// The devices that this host measures with. Empty names mean the first.
 struct device_choice {
   std::string nic{};
   unsigned port = 1;
   std::optional<unsigned> gid_index{};
   std::string gpu{};
+  /// What they need of perftest. These never come from the other host.
+  std::vector<std::string> perftest_arguments{};
 };
 
 /// One end's part in one run.
 struct job {
   [[nodiscard]] bool is_server() const { return server.empty(); }
+  /// How long an end waits for its program.
+  [[nodiscard]] std::chrono::seconds patience() const {
+    return std::chrono::seconds(60 + 30 * seconds);
+  }
 
   workload work{};
   unsigned seconds = 1;

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-// The JSON form of what both the results file and the wire carry. Only those two include this.
+// The JSON form of what both the results file and the wire carry.
 #pragma once
 
 #include "bench/model/results.hpp"
+#include "support/json_input.hpp"
+#include "support/text.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -25,7 +27,25 @@ inline std::uint64_t bounded_at(const json& object, const char* key, std::uint64
                                 std::uint64_t highest) {
   const json& value = object.at(key);
   if (!value.is_number_unsigned() || value < lowest || value > highest) {
-    throw std::invalid_argument(std::string(key) + " is out of range");
+    throw std::invalid_argument(std::string(key) + " is not a whole number from " +
+                                count_text(lowest) + " to " + count_text(highest));
+  }
+  return value;
+}
+
+inline std::uint64_t count_at(const json& object, const char* key) {
+  return bounded_at(object, key, 0, largest_count);
+}
+
+inline count count_or_null_at(const json& object, const char* key) {
+  return object.at(key).is_null() ? std::nullopt : count(count_at(object, key));
+}
+
+inline double figure_at(const json& object, const char* key) {
+  const double value = object.at(key);
+  if (value != 0 && (value < smallest_figure || value > largest_figure)) {
+    throw std::invalid_argument(std::string(key) + " is " + json(value).dump() +
+                                ", which is neither 0 nor between 1e-9 and 1e15");
   }
   return value;
 }
@@ -83,11 +103,11 @@ inline void to_json(json& out, const timing& time) {
 }
 
 inline void from_json(const json& in, timing& time) {
-  in.at("messages").get_to(time.messages);
-  in.at("average").get_to(time.average);
-  if (in.contains("typical")) time.typical = in.at("typical").get<double>();
-  if (in.contains("p99")) time.p99 = in.at("p99").get<double>();
-  if (in.contains("chunk_bytes")) time.chunk_bytes = in.at("chunk_bytes").get<std::uint64_t>();
+  time.messages = count_at(in, "messages");
+  time.average = figure_at(in, "average");
+  if (in.contains("typical")) time.typical = figure_at(in, "typical");
+  if (in.contains("p99")) time.p99 = figure_at(in, "p99");
+  if (in.contains("chunk_bytes")) time.chunk_bytes = count_at(in, "chunk_bytes");
 }
 
 inline void to_json(json& out, const tally& counts) {
@@ -99,11 +119,11 @@ inline void to_json(json& out, const tally& counts) {
 }
 
 inline void from_json(const json& in, tally& counts) {
-  counts.pages_migrated = optional_at<std::uint64_t>(in, "pages_migrated");
-  counts.nic_faults = optional_at<std::uint64_t>(in, "nic_faults");
-  counts.payload_bytes_through_ram = optional_at<std::uint64_t>(in, "payload_bytes_through_ram");
-  in.at("pages").get_to(counts.pages);
-  in.at("pages_on_gpu").get_to(counts.pages_on_gpu);
+  counts.pages_migrated = count_or_null_at(in, "pages_migrated");
+  counts.nic_faults = count_or_null_at(in, "nic_faults");
+  counts.payload_bytes_through_ram = count_or_null_at(in, "payload_bytes_through_ram");
+  counts.pages = count_at(in, "pages");
+  counts.pages_on_gpu = count_at(in, "pages_on_gpu");
 }
 
 inline void to_json(json& out, const host_info& host) {

@@ -28,17 +28,16 @@ std::vector<preset_plan> presets() {
   const auto modes = every(all_modes);
   const auto operations = every(all_operations);
   const std::vector<std::uint64_t> sizes{64, 512, 4 * kib, 64 * kib, mib, 8 * mib};
+  const std::vector<run::touch_rate> curve{touch_once, {10}, {1000}, touch_infinite};
   return {
       {"demo",
        3,
-       {{{write_bw},
-         {64 * kib},
-         both_depths,
-         {touch_infinite},
-         {odp_p2p, odp_migrate, dmabuf, host}}}},
+       {{{write_bw}, {64 * kib}, {1}, curve, {odp_p2p, odp_migrate}},
+        {{write_bw}, {64 * kib}, {1}, {touch_infinite}, {dmabuf, host}}}},
       {"standard",
        3,
        {{{write_bw, read_lat}, {64 * kib, mib}, {1}, {touch_infinite}, modes},
+        {{write_bw}, {64 * kib}, {1}, curve, {odp_p2p, odp_migrate}},
         {{write_bw}, {64 * kib}, {default_depth}, {touch_infinite}, modes},
         {{write_bw}, {64 * kib}, {default_depth}, {touch_once}, {odp_p2p, dmabuf}}}},
       {"parity", 15, {{{write_bw}, {64 * kib}, {default_depth}, {touch_once}, {odp_p2p, dmabuf}}}},
@@ -92,8 +91,14 @@ std::vector<std::string> preset_names() {
 plan make_plan(const std::optional<std::string>& preset, const matrix& chosen) {
   const bool any_axis = !chosen.operations.empty() || !chosen.sizes.empty() ||
                         !chosen.depths.empty() || !chosen.touches.empty() || !chosen.modes.empty();
-  preset_plan base = find_preset(preset.value_or(any_axis ? "demo" : "standard"));
-  if (!preset && any_axis) base.matrices.front().modes = every(all_modes);
+  preset_plan base = find_preset(preset.value_or("standard"));
+  if (!preset && any_axis) {
+    base.matrices = {{{operation::write_bw},
+                      {64 * kib},
+                      {1, default_depth},
+                      {run::touch_infinite},
+                      every(all_modes)}};
+  }
   plan result{.workloads = {}, .rounds = base.rounds};
   for (const matrix& part : base.matrices) expand(result.workloads, chosen, part);
   return result;

@@ -3,6 +3,8 @@
 
 #include "support/text.hpp"
 
+#include <set>
+
 namespace hmm_p2p::bench {
 namespace {
 
@@ -16,6 +18,12 @@ tally& tally::operator+=(const tally& other) {
   payload_bytes_through_ram = sum(payload_bytes_through_ram, other.payload_bytes_through_ram);
   pages += other.pages;
   pages_on_gpu += other.pages_on_gpu;
+  return *this;
+}
+
+repeats& repeats::operator+=(const repeats& other) {
+  aborted += other.aborted;
+  uncalibrated = sum(uncalibrated, other.uncalibrated);
   return *this;
 }
 
@@ -55,10 +63,15 @@ std::uint64_t result::messages() const {
   return all;
 }
 
-std::uint64_t result::aborted_runs() const {
-  std::uint64_t all = 0;
-  for (const sample& run : samples) all += run.aborted_runs;
+repeats result::repeated() const {
+  repeats all;
+  for (const sample& run : samples) all += run.before;
   return all;
+}
+
+std::size_t result::stalled_rounds() const {
+  return static_cast<std::size_t>(
+      std::ranges::count(samples, 0U, [](const sample& run) { return run.time.messages; }));
 }
 
 std::string accelerators_of(const std::vector<host_info>& hosts) {
@@ -81,16 +94,30 @@ std::string emulation_mark(const std::vector<host_info>& hosts) {
 
 bool results::emulated() const { return std::ranges::any_of(hosts, &host_info::emulated); }
 
-std::vector<std::vector<const result*>> results::groups() const {
-  std::vector<std::vector<const result*>> found;
-  for (const result& leader : measured) {
-    std::vector<const result*> group;
-    for (const result& other : measured) {
-      if (other.work.compares_with(leader.work)) group.push_back(&other);
+std::vector<group> results::groups() const {
+  std::map<workload::transfer, const result*> on_host;
+  std::set<workload::transfer> on_gpu;
+  for (const result& one : measured) {
+    if (one.work.uses_gpu()) {
+      on_gpu.insert(one.work.its_transfer());
+    } else {
+      on_host[one.work.its_transfer()] = &one;
     }
-    if (!leader.work.uses_gpu() && group.size() > 1) continue;
-    std::ranges::sort(group, {}, [](const result* member) { return member->work.mode; });
-    if (std::ranges::find(found, group) == found.end()) found.push_back(std::move(group));
+  }
+  std::vector<group> found;
+  std::map<std::pair<workload::transfer, std::string>, std::size_t> places;
+  for (const result& one : measured) {
+    const workload::transfer transfer = one.work.its_transfer();
+    if (!one.work.uses_gpu() && on_gpu.contains(transfer)) continue;
+    const auto [place, is_new] =
+        places.try_emplace({transfer, one.work.touch_name()}, found.size());
+    if (is_new) found.emplace_back();
+    group& members = found[place->second];
+    if (is_new && one.work.uses_gpu() && on_host.contains(transfer)) {
+      members.push_back(on_host[transfer]);
+    }
+    members.push_back(&one);
+    std::ranges::sort(members, {}, [](const result* member) { return member->work.mode; });
   }
   return found;
 }

@@ -13,6 +13,13 @@ namespace hmm_p2p::bench {
 /// Empty where the machine does not count it.
 using count = std::optional<std::uint64_t>;
 
+/// The limits of a file or a peer's message. No machine comes near them, and within them no sum,
+/// ratio or logarithm overflows.
+inline constexpr unsigned most_rounds = 1000;
+inline constexpr std::uint64_t largest_count = std::uint64_t{1} << 53;
+inline constexpr double smallest_figure = 1e-9;  ///< of a rate or a time that is not 0
+inline constexpr double largest_figure = 1e15;
+
 /// What a tool reports for one run.
 struct timing {
   std::uint64_t messages = 0;
@@ -33,12 +40,20 @@ struct tally {
   std::uint64_t pages_on_gpu = 0;
 };
 
+/// Runs that gave no figures, and were repeated.
+struct repeats {
+  repeats& operator+=(const repeats& other);
+
+  std::uint64_t aborted = 0;
+  count uncalibrated = 0;  ///< perftest could not calibrate its clock; older files do not say
+};
+
 /// One run, both ends together.
 struct sample {
   timing time{};
   tally counts{};
   double gpu_passes_per_s = 0;
-  std::uint64_t aborted_runs = 0;  ///< that came before this one, and lost their race with the GPU
+  repeats before{};
 };
 
 struct result {
@@ -48,7 +63,10 @@ struct result {
   [[nodiscard]] double gpu_passes_per_s() const;
   [[nodiscard]] tally total() const;
   [[nodiscard]] std::uint64_t messages() const;
-  [[nodiscard]] std::uint64_t aborted_runs() const;
+  [[nodiscard]] repeats repeated() const;
+  [[nodiscard]] std::size_t stalled_rounds() const;  ///< that completed no message
+  /// So many rounds completed no message that the median says nothing.
+  [[nodiscard]] bool stalls() const { return 2 * stalled_rounds() >= samples.size(); }
 
   workload work;
   std::vector<sample> samples;  ///< never empty
@@ -75,12 +93,16 @@ struct host_info {
 struct failure {
   workload work;
   std::string reason;
+  repeats attempts{};
 };
+
+/// Results that are compared, in the order of `all_modes`.
+using group = std::vector<const result*>;
 
 struct results {
   [[nodiscard]] bool emulated() const;
-  /// Results that are compared, in the order of `all_modes`. A `host` result may be in several.
-  [[nodiscard]] std::vector<std::vector<const result*>> groups() const;
+  /// A `host` result may be in several.
+  [[nodiscard]] std::vector<group> groups() const;
   void add(const workload& work, const sample& run);
 
   std::string started{};

@@ -52,7 +52,7 @@ std::string workload::to_string() const {
 }
 
 bool workload::compares_with(const workload& other) const {
-  return op == other.op && bytes == other.bytes && depth == other.depth &&
+  return its_transfer() == other.its_transfer() &&
          (touch == other.touch || !uses_gpu() || !other.uses_gpu());
 }
 

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace hmm_p2p::bench {
@@ -34,6 +35,9 @@ inline constexpr unsigned largest_depth = 15'000;
 [[nodiscard]] operation parse_operation(std::string_view text);
 
 struct workload {
+  using transfer = std::tuple<operation, std::uint64_t, unsigned>;
+
+  [[nodiscard]] transfer its_transfer() const { return {op, bytes, depth}; }
   [[nodiscard]] bool is_latency() const { return op == operation::read_lat; }
   [[nodiscard]] bool uses_gpu() const { return mode != memory_mode::host; }
   [[nodiscard]] std::string tool() const;

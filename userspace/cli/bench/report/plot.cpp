@@ -28,7 +28,11 @@ class chart {
  public:
   void add(const result& one) {
     const spread figures = one.average();
-    if (figures.median <= 0) return;
+    if (one.stalls()) {
+      ++stalls_[one.work.mode];
+      sizes_.insert(one.work.bytes);
+    }
+    if (one.stalls() || figures.median <= 0) return;
     lines_[one.work.mode][one.work.bytes] = figures;
     sizes_.insert(one.work.bytes);
     const double lowest = figures.lowest > 0 ? figures.lowest : figures.median;
@@ -38,7 +42,8 @@ class chart {
 
   [[nodiscard]] bool empty() const { return lines_.empty(); }
 
-  [[nodiscard]] std::string draw(const std::string& title, const std::string& subtitle) const {
+  [[nodiscard]] std::string draw(const std::string& title, const std::string& subtitle) {
+    columns_.assign(sizes_.begin(), sizes_.end());
     std::ostringstream svg;
     svg << std::fixed << std::setprecision(1)
         << R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 )" << width << ' ' << height
@@ -53,6 +58,12 @@ class chart {
       draw_line(svg, mode, points);
       label(svg, right + 16, legend_y += 22, "&#9679; " + to_string(mode),
             "fill=\"" + colour_of(mode) + "\"");
+    }
+    for (const auto& [mode, sizes] : stalls_) {
+      const std::string colour = "fill=\"" + colour_of(mode) + "\"";
+      label(svg, right + 16, legend_y += 30, to_string(mode), colour);
+      label(svg, right + 16, legend_y += 16,
+            "stalls at " + count_text(sizes) + (sizes == 1 ? " size" : " sizes"), colour);
     }
     svg << "</svg>\n";
     return svg.str();
@@ -69,7 +80,8 @@ class chart {
   }
 
   [[nodiscard]] double x_of(std::uint64_t bytes) const {
-    const auto column = static_cast<double>(std::distance(sizes_.begin(), sizes_.find(bytes)));
+    const auto column =
+        static_cast<double>(std::ranges::lower_bound(columns_, bytes) - columns_.begin());
     return std::lerp(left, right, (column + 0.5) / static_cast<double>(sizes_.size()));
   }
 
@@ -110,7 +122,9 @@ class chart {
   }
 
   std::map<memory_mode, series> lines_;
+  std::map<memory_mode, std::size_t> stalls_;
   std::set<std::uint64_t> sizes_;
+  std::vector<std::uint64_t> columns_;
   double low_ = HUGE_VAL;  // decades
   double high_ = -HUGE_VAL;
 };
@@ -119,21 +133,22 @@ class chart {
 
 std::map<std::string, std::string> results_to_plots(const results& all) {
   std::map<std::string, std::pair<workload, chart>> charts;
-  for (const auto& group : all.groups()) {
-    const workload& work = group.front()->work;
+  for (const group& members : all.groups()) {
+    const workload& work = members.front()->work;
     const std::string name =
         to_string(work.op) + "-t" + std::to_string(work.depth) + "-" + work.touch_name() + ".svg";
     charts[name].first = work;
-    for (const result* member : group) charts[name].second.add(*member);
+    for (const result* member : members) charts[name].second.add(*member);
   }
   std::map<std::string, std::string> plots;
-  for (const auto& [name, entry] : charts) {
-    const auto& [work, figure] = entry;
+  const std::string mark = emulation_mark(all.hosts);
+  for (auto& [name, entry] : charts) {
+    auto& [work, figure] = entry;
     if (figure.empty()) continue;
     std::string title = to_string(work.op);
     if (!work.is_latency()) title += " -t " + std::to_string(work.depth);
     if (work.uses_gpu()) title += ", " + touch_text(work.touch);
-    title += emulation_mark(all.hosts);
+    title += mark;
     plots[name] = figure.draw(title, (work.is_latency() ? "Average " : "") + work.unit() +
                                          ", log scale: median over rounds, lowest to highest");
   }

@@ -3,20 +3,32 @@
 
 #include "bench/model/json_fields.hpp"
 
+#include <set>
+
 namespace hmm_p2p::bench {
+
+static void to_json(json& out, const repeats& runs) {
+  out = {{"aborted_runs", runs.aborted}, {"uncalibrated_runs", or_null(runs.uncalibrated)}};
+}
+
+static void from_json(const json& in, repeats& runs) {
+  if (in.contains("aborted_runs")) runs.aborted = count_at(in, "aborted_runs");
+  runs.uncalibrated =
+      in.contains("uncalibrated_runs") ? count_or_null_at(in, "uncalibrated_runs") : std::nullopt;
+}
 
 static void to_json(json& out, const sample& run) {
   out = run.time;
   out.update(run.counts);
   out["gpu_passes_per_s"] = run.gpu_passes_per_s;
-  out["aborted_runs"] = run.aborted_runs;
+  out.update(run.before);
 }
 
 static void from_json(const json& in, sample& run) {
   in.get_to(run.time);
   in.get_to(run.counts);
-  in.at("gpu_passes_per_s").get_to(run.gpu_passes_per_s);
-  in.at("aborted_runs").get_to(run.aborted_runs);
+  run.gpu_passes_per_s = figure_at(in, "gpu_passes_per_s");
+  in.get_to(run.before);
 }
 
 static void to_json(json& out, const result& one) {
@@ -32,7 +44,9 @@ static void to_json(json& out, const result& one) {
   }
   out["gpu_passes_per_s"] = one.gpu_passes_per_s();
   out["messages"] = one.messages();
-  out["aborted_runs"] = one.aborted_runs();
+  out["stalls"] = one.stalls();
+  out["stalled_rounds"] = one.stalled_rounds();
+  out.update(one.repeated());
   out.update(one.total());
   out["rounds"] = one.samples;
 }
@@ -41,16 +55,21 @@ static void from_json(const json& in, result& one) {
   in.get_to(one.work);
   in.at("rounds").get_to(one.samples);
   if (one.samples.empty()) throw std::invalid_argument("a result has no rounds");
+  if (one.samples.size() > most_rounds) {
+    throw std::invalid_argument("a result has more than " + count_text(most_rounds) + " rounds");
+  }
 }
 
 static void to_json(json& out, const failure& failed) {
   out = failed.work;
   out["reason"] = failed.reason;
+  out.update(failed.attempts);
 }
 
 static void from_json(const json& in, failure& failed) {
   in.get_to(failed.work);
   in.at("reason").get_to(failed.reason);
+  in.get_to(failed.attempts);
 }
 
 static void to_json(json& out, const step_times& round) {
@@ -100,14 +119,23 @@ std::string results_to_json(const results& all) {
 }
 
 results results_from_json(const std::string& text) {
-  const json in = json::parse(text);
+  const json in = parse_json(text);
   require_version(in, results_version);
+  if (!in.contains("hosts")) {
+    throw std::invalid_argument(
+        "it has no hosts and their results; only `bench --output` and `bench --json` write such");
+  }
   results all;
   in.at("results").get_to(all.measured);
+  std::set<std::string> seen;
+  for (const result& one : all.measured) {
+    const std::string name = one.work.to_string();
+    if (!seen.insert(name).second) throw std::invalid_argument("it has two results for " + name);
+  }
   in.at("started").get_to(all.started);
   in.at("command").get_to(all.command);
   in.at("complete").get_to(all.complete);
-  in.at("seconds").get_to(all.seconds);
+  all.seconds = static_cast<unsigned>(bounded_at(in, "seconds", 0, longest_run_seconds));
   in.at("hosts").get_to(all.hosts);
   all.skipped = reasons_from_json(in.at("skipped"));
   in.at("failures").get_to(all.failures);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/report/table.hpp"
 
+#include "bench/report/comparison.hpp"
+#include "bench/report/curve.hpp"
 #include "support/table.hpp"
 #include "support/text.hpp"
 
@@ -10,29 +12,16 @@
 namespace hmm_p2p::bench {
 namespace {
 
-using group = std::vector<const result*>;
-
 std::string figure_or_dash(std::optional<double> value) {
   return value ? figure_text(*value) : "-";
 }
 
 std::string heading(const workload& work) {
-  std::string text = to_string(work.op) + ", " + size_text(work.bytes);
-  if (!work.is_latency()) text += ", -t " + std::to_string(work.depth);
-  if (work.depth == default_depth) text += " (the default)";
-  return work.uses_gpu() ? text + ", " + touch_text(work.touch) : text;
-}
-
-std::string lead_over(const result& ours, const result& other) {
-  double numerator = ours.average().median;
-  double denominator = other.average().median;
-  if (ours.work.is_latency()) std::swap(numerator, denominator);
-  if (&ours == &other) return "-";
-  return denominator > 0 ? figure_text(numerator / denominator) + "x" : "unbounded";
+  return transfer_text(work) + (work.uses_gpu() ? ", " + touch_text(work.touch) : "");
 }
 
 std::optional<estimate> paired_lead(const result& ours, const result& other) {
-  if (&ours == &other) return std::nullopt;
+  if (ours.stalled_rounds() + other.stalled_rounds() > 0) return std::nullopt;
   return ours.work.is_latency() ? paired_ratio(other.averages(), ours.averages())
                                 : paired_ratio(ours.averages(), other.averages());
 }
@@ -41,13 +30,6 @@ std::string estimate_text(const std::optional<estimate>& ratio) {
   if (!ratio) return "-";
   return figure_text(ratio->mean) + "x (" + figure_text(ratio->low) + " to " +
          figure_text(ratio->high) + ")";
-}
-
-bool has_stalled_run(const group& members) {
-  return std::ranges::any_of(members, [](const result* member) {
-    return std::ranges::any_of(member->samples,
-                               [](const sample& run) { return run.time.messages == 0; });
-  });
 }
 
 std::string block(const group& members, const std::string& mark) {
@@ -72,13 +54,18 @@ std::string block(const group& members, const std::string& mark) {
   });
   row("messages", [](const result& r) { return count_text(r.messages()); });
   row("rounds", [](const result& r) { return count_text(r.samples.size()); });
-  if (std::ranges::any_of(members, &result::aborted_runs)) {
-    row("runs aborted and repeated", [](const result& r) { return count_text(r.aborted_runs()); });
-  }
+  const auto row_if_any = [&](const std::string& label, const auto& count_of) {
+    if (std::ranges::any_of(members, [&](const result* r) { return count(count_of(*r)) > 0U; })) {
+      row(label, [&](const result& r) { return count_text(count_of(r)); });
+    }
+  };
+  row_if_any("  that completed no message", [](const result& r) { return r.stalled_rounds(); });
+  row_if_any("runs aborted and repeated", [](const result& r) { return r.repeated().aborted; });
+  row_if_any("runs repeated for a bad clock",
+             [](const result& r) { return r.repeated().uncalibrated; });
   row("GPU passes/s" + mark,
       [](const result& r) { return r.work.uses_gpu() ? figure_text(r.gpu_passes_per_s()) : "-"; });
-  row((first.work.is_latency() ? "average " : "") + unit + mark,
-      [](const result& r) { return figure_text(r.average().median); });
+  row((first.work.is_latency() ? "average " : "") + unit + mark, median_text);
   row("  lowest round", [](const result& r) { return figure_text(r.average().lowest); });
   row("  highest round", [](const result& r) { return figure_text(r.average().highest); });
   if (first.work.is_latency()) {
@@ -88,14 +75,47 @@ std::string block(const group& members, const std::string& mark) {
         [](const result& r) { return figure_or_dash(r.median_of(&timing::p99)); });
   }
   if (first.work.mode == memory_mode::odp_p2p && members.size() > 1) {
-    row("odp-p2p's speed-up" + mark, [&](const result& r) { return lead_over(first, r); });
-    if (std::ranges::any_of(members,
-                            [&](const result* r) { return paired_lead(first, *r).has_value(); })) {
+    const auto is_compared = [&](const result& r) {
+      return &r != &first && (mark.empty() || r.work.mode != memory_mode::staged);
+    };
+    row("odp-p2p's speed-up" + mark,
+        [&](const result& r) { return is_compared(r) ? speed_up_text(first, r) : "-"; });
+    const auto interval = [&](const result& r) {
+      return is_compared(r) ? paired_lead(first, r) : std::nullopt;
+    };
+    if (std::ranges::any_of(members, [&](const result* r) { return interval(*r).has_value(); })) {
       row("  round by round (95% interval)",
-          [&](const result& r) { return estimate_text(paired_lead(first, r)); });
+          [&](const result& r) { return estimate_text(interval(r)); });
     }
   }
   return "\n" + heading(first.work) + "\n" + align(rows);
+}
+
+std::string notes(const results& all) {
+  const auto has = [&](memory_mode mode) {
+    return std::ranges::any_of(all.measured, [&](const result& r) { return r.work.mode == mode; });
+  };
+  std::string text =
+      "Counts are totals over both ends and all rounds. Rates and times are medians over rounds "
+      "of " +
+      std::to_string(all.seconds) + " s.\n";
+  if (has(memory_mode::odp_p2p) && has(memory_mode::odp_migrate)) {
+    text += "odp-migrate is the same kernel with odp_p2p off, so it has the series' fixes.\n";
+  }
+  if (std::ranges::any_of(all.measured, &result::stalled_rounds)) {
+    text +=
+        "A round that completed no message counts as 0 MiB/s, or its length as its latency.\n"
+        "A mode stalls if at least half of its rounds completed none.\n";
+  }
+  if (all.emulated()) {
+    text +=
+        "The devices are emulated, and times do not carry over to hardware. Of a count that a\n"
+        "race decides, only zero against non-zero does.\n";
+  }
+  if (all.emulated() && has(memory_mode::staged)) {
+    text += "staged has no speed-up here: its copies are emulated, and the NIC's are not.\n";
+  }
+  return text;
 }
 
 }  // namespace
@@ -107,20 +127,18 @@ std::string results_to_table(const results& all) {
                       host.nic + ", GPU " + host.gpu) +
             "\n";
   }
-  for (const group& members : all.groups()) text += block(members, emulation_mark(all.hosts));
-  text += "\nCounts are totals over both ends and all rounds. Rates and times are medians over " +
-          std::string("rounds of ") + std::to_string(all.seconds) + " s.\n";
-  if (std::ranges::any_of(all.groups(), has_stalled_run)) {
-    text += "A run that completed no message counts as 0 MiB/s, or its length as its latency.\n";
-  }
-  if (all.emulated()) {
-    text += "The devices are emulated: counts carry over to hardware, and times do not.\n";
-  }
+  const std::string mark = emulation_mark(all.hosts);
+  const std::vector<group> groups = all.groups();
+  for (const group& members : groups) text += block(members, mark);
+  text += curves_to_table(groups, mark) + "\n" + notes(all);
   for (const auto& [mode, reason] : all.skipped) {
     text += "Skipped " + to_string(mode) + ": " + printable(reason) + "\n";
   }
   for (const failure& failed : all.failures) {
-    text += "FAILED " + failed.work.to_string() + ": " + printable(failed.reason) + "\n";
+    const std::uint64_t lost = failed.attempts.aborted + failed.attempts.uncalibrated.value_or(0);
+    text += "FAILED " + failed.work.to_string() +
+            (lost > 1 ? " in " + count_text(lost) + " runs" : "") + ": " +
+            printable(failed.reason) + "\n";
   }
   if (!all.complete) text += "The benchmark was stopped before its end.\n";
   return text;

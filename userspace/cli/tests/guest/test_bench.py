@@ -68,7 +68,7 @@ class Measuring(BenchTest):
         plot = ElementTree.parse(self.directory / "ib_write_bw-t1-infinite.svg")
         self.assertIn(mark, plot.findtext("{*}title"))
         # Migration can stall a run, and 0 has no place on a logarithmic axis.
-        moving = [result for result in modes.values() if result["median"] > 0]
+        moving = [result for result in modes.values() if not result["stalls"]]
         self.assertEqual(len(plot.findall(".//{*}circle")), len(moving))
 
     def test_migration_sends_every_message_through_ram(self):
@@ -147,6 +147,16 @@ class Stopping(BenchTest):
         self.assertEqual(SWITCH.read_text(), "N\n")
         self.expect_no_perftest()
 
+    def test_a_server_fails_when_its_client_dies(self):
+        server = self.background("bench", "--listen", "127.0.0.1", "--port", 19110)
+        wait_until(lambda: listening(19110))
+        client = self.background("bench", "--connect", "127.0.0.1", "--port", 19110,
+                                 "--modes", "host", "--rounds", 1000)
+        self.assertIn("[1/", client.stderr.readline())
+        client.kill()
+        self.assertEqual(server.wait(PATIENCE_S), 1)
+        self.expect_no_perftest()
+
     def test_sigkill_restores_the_switch(self):
         self.start_with_the_switch_flipped().kill()
         wait_until(lambda: SWITCH.read_text() == "N\n")
@@ -154,12 +164,24 @@ class Stopping(BenchTest):
 
 
 class BadInput(BenchTest):
-    def test_options(self):
+    def test_wrong_usage_exits_2(self):
         for option, value in [("--sizes", "0"), ("--sizes", "2G"), ("--modes", "fast"),
                               ("--tools", "ib_atomic_bw"), ("--depths", "0"), ("--rounds", "-1"),
-                              ("--gpu-touch", "often"), ("--preset", "all"), ("--nic", "mlx5_9"),
-                              ("--gpu", "testgpu9"), ("--output", "/absent/results.json")]:
-            self.assertEqual(self.refuse(value, "bench", option, value).stdout, "")
+                              ("--gpu-touch", "often"), ("--preset", "all"), ("--listen", ""),
+                              ("--connect", "")]:
+            done = self.refuse(value or option, "bench", option, value)
+            self.assertEqual((done.returncode, done.stdout), (2, ""))
+
+    def test_what_the_machine_lacks_exits_1(self):
+        for option, value in [("--nic", "mlx5_9"), ("--gpu", "testgpu9"),
+                              ("--output", "/absent/results.json")]:
+            done = self.refuse(value, "bench", option, value)
+            self.assertEqual((done.returncode, done.stdout), (1, ""))
+
+    def test_perftest_gets_the_arguments_given_for_it(self):
+        self.assertEqual(self.measure("--modes", "host", "--perftest-arg=--no_ddp")["failures"], [])
+        self.refuse("--no_such_thing", *ONE_ROUND, "--modes", "host",
+                    "--perftest-arg=--no_such_thing")
 
     def test_files_that_are_not_results(self):
         path = self.directory / "file"

@@ -11,7 +11,7 @@ from .results import Result, last_lines, verdict
 from .streams import PARTS
 from .suite import Context, bash
 
-PAGE = "docs/ucx-mpi.md"
+PAGE = "docs/your-program.md"
 RANKS, MESSAGES = 2, 16
 
 _RUN = 'for line; do echo "== case"; bash -c "$line" || echo "exit status $?"; done'

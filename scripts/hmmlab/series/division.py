@@ -2,6 +2,21 @@
 """How patches/series.toml divides the series into postings.
 
 Only `lab post` reads this, so a division that is out of date stops no build.
+
+A [[posting]] has these keys:
+
+    name, patches   The folder, and the subjects. The patches keep the order of the series.
+    needs           Earlier postings, or unposted patches that upstream has. What they need in turn
+                    is included.
+    prefix          The words in the subject's brackets, such as "PATCH v2 rdma-next".
+    cover           For several patches, a file in patches/ with a Subject line, an empty line and
+                    the text. Its name may not end in .patch, so that `git am *.patch` works.
+    tests           If true, the patches of `lab apply --with-tests` follow.
+    private         If true, it goes to the maintainers and the security team only.
+    cc, note        Further recipients, and a remark for the sender in the index.
+
+An [[unposted]] has a `name`, its `patches` and a `reason`. If someone else's patch does the same,
+`upstream` is that patch's subject.
 """
 
 import re

@@ -1,5 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
-"""patches/series.toml: which patches are fixes, and how to tell what a tree has."""
+"""patches/series.toml: which patches are fixes, and how to tell what a tree has.
+
+    marker          A sign. A tree that shows it has some version of the series.
+    prerequisite    A `name`, and the `sign` of a kernel that has it. When the series does not fit,
+                    the lab names those that are missing.
+    fix.subject     This patch is a fix, and is skipped if it can be taken off the tree.
+    fix.sign        The fix is also skipped if the tree shows this, which finds it in someone
+                    else's words. Later patches then need two lines of context to match, not three.
+
+A sign has a `file`, a regular expression as its `pattern`, and optionally the `function` to look
+in. Comments do not count. A fix in other words that has no sign goes unrecognised, and our patch
+then normally fails to apply.
+"""
 
 import re
 import tomllib

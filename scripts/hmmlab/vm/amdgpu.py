@@ -15,7 +15,7 @@ GPU = Device("GPU", GPU_MODEL, "gpu.sock", "gpu-model.log", "gpu-stats.json",
               ("lost_interrupts", "interrupts that found their ring full")))
 VRAM_MIB = 1024
 
-# docs/amdgpu-model.md explains each.
+# userspace/gpu/amdgpu-model.1 explains each.
 _PARAMETERS = """
     fw_load_type=0 ip_block_mask=0x1f num_kcq=0 sched_policy=2 emu_mode=1 rebar=0
     gpu_recovery=0 lockup_timeout=600000

@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The verbs and Python examples of docs/your-program.md, as printed and without their flag."""
+"""The examples of docs/your-program.md opt in as that page says, and migrate if they do not."""
 
 import re
 from collections.abc import Iterator
 from functools import partial
 
 from ..support.errors import LabError
+from ..testing import mpi
 from ..testing.inputs import TOOLS_GUEST
-from ..testing.mpi import PAGE
+from ..testing.mpi import PAGE, Case
 from ..testing.results import Result, last_lines, verdict
 from ..testing.streams import PARTS
 from ..testing.suite import Check, Context, bash
@@ -52,6 +53,13 @@ while (($#)); do
 done
 """
 
+_MPI = """
+off='echo N >/sys/module/mlx5_ib/parameters/odp_p2p'
+bash -c "$off"
+on lab2 "$off"
+for line; do echo "== case"; bash -c "$line" || echo "exit status $?"; done
+"""
+
 # The columns of `hmm-p2p status` from the size on.
 _DIRECT = "1 MiB 256 0 0 direct on_peer"
 _MIGRATED = "1 MiB 0 256 256 ram not_opted_in"
@@ -68,7 +76,7 @@ def _shows(text: str, row: str) -> bool:
     return row in " ".join(text.split())
 
 
-def _run(context: Context) -> list[Result]:
+def _examples(context: Context) -> list[Result]:
     page = (context.lab.settings.repository / PAGE).read_text()
     sources = {"c": _C_PROGRAM % _example(page, "c"), "python": _example(page, "python")}
     cases = [case for language, source in sources.items() for case in (
@@ -85,5 +93,19 @@ def _run(context: Context) -> list[Result]:
             verdict("the page shows what status prints", _shows(page, _DIRECT), _DIRECT)]
 
 
+def _mpi(context: Context) -> list[Result]:
+    page = (context.lab.settings.repository / PAGE).read_text()
+    alone = Case("mpirun alone", "The transport scheme", migrates=(0.01, 1))
+    asking = Case("mpirun with hmm-p2p run", alone.heading)
+    under_run = page.replace(" ./program", " hmm-p2p run --memory as-is -- ./program")
+    done = context.guest(bash(_MPI, alone.command(page), asking.command(under_run)),
+                         Machine(pair=True), parts=PARTS, timeout_s=600)
+    outputs = done.output.split("== case\n")[1:]
+    if done.status or len(outputs) != 2:
+        return [verdict("run", False, last_lines(done.output))]
+    return [*mpi.judge(alone, outputs[0]), *mpi.judge(asking, outputs[1])]
+
+
 def checks(context: Context) -> Iterator[Check]:
-    yield Check("examples", partial(_run, context))
+    yield Check("examples", partial(_examples, context))
+    yield Check("mpi", partial(_mpi, context))

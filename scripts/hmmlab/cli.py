@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from types import FrameType
 
 from .builds.lab import Lab
-from .commands import apply, costs, demo, edit, export, format, post, test, vm
+from .commands import apply, demo, edit, export, format, post, publish, test, vm
 from .host.settings import Settings
 from .support.errors import LabError
 from .support.progress import say
 from .vm.boot import GuestFailure
 
 COMMANDS = {"demo": demo, "test": test, "vm": vm, "apply": apply, "edit": edit, "export": export,
-            "post": post, "format": format, "costs": costs}
+            "post": post, "format": format, "publish": publish}
 # Out of the way of the statuses that a guest's command is likely to have.
 GUEST_FAILED = 125
 _STOPPING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

@@ -2,18 +2,14 @@
 import os
 from dataclasses import replace
 
-from hmmlab.commands.cost_tables import with_tables
-from hmmlab.commands.costs import FIGURES, PAGE
-from hmmlab.host.settings import REPOSITORY
-from hmmlab.suites.costs import BUDGET_CASE, BUDGET_ROUTE, SCALING, judge
+from hmmlab.suites.costs import BUDGET_CASE, BUDGET_ROUTE, judge
 from hmmlab.support.errors import LabError
 from hmmlab.testing.cost_file import CostFile
-from hmmlab.testing.fault_costs import ROUTES, Cost, estimate, taking_turns
+from hmmlab.testing.fault_costs import Cost, estimate, taking_turns
 from hmmlab.testing.results import Outcome
 
 from .support import InDirectory
 
-CHECKS = (*ROUTES, SCALING)
 USUAL = Cost(register=50_000, fault=200_000, invalidate=100_000, refault=200_000,
              deregister=150_000, pages=512, pages_on_gpu=0, faults=1, needless_faults=0,
              refaults=1, kernel_bytes=4096)
@@ -71,25 +67,13 @@ class Method(InDirectory):
         self.assertEqual((os.sched_getaffinity(0), os.sched_getscheduler(0)), before)
 
 
-class Published(InDirectory):
-    def setUp(self):
-        super().setUp()
-        self.saved = CostFile.load(REPOSITORY / FIGURES, CHECKS)
-
-    def test_the_page_shows_the_saved_figures(self):
-        page = (REPOSITORY / PAGE).read_text()
-        self.assertEqual(with_tables(page, self.saved), page, "run `scripts/lab costs --saved`")
-
-    def test_a_page_without_its_marks_is_refused(self):
-        with self.assertRaisesRegex(LabError, "comments"):
-            with_tables("# Results\n", self.saved)
-
+class Stored(InDirectory):
     def test_the_file_reads_back_and_others_are_refused(self):
-        path = self.top / "costs.json"
-        self.saved.save(path)
-        self.assertEqual(CostFile.load(path, CHECKS), self.saved)
-        for text in (path.read_text().replace('"version": 1', '"version": 2'), "[]", "{",
-                     path.read_text().replace('"fault"', '"vault"')):
+        path, saved = self.top / "costs.json", CostFile("Linux", {"4 KiB": {"on/ram": USUAL}})
+        path.write_text(saved.text())
+        self.assertEqual(CostFile.load(path), saved)
+        for text in (saved.text().replace('"version": 1', '"version": 2'), "[]", "{",
+                     saved.text().replace('"fault"', '"vault"')):
             path.write_text(text)
             with self.assertRaisesRegex(LabError, "malformed"):
-                CostFile.load(path, CHECKS)
+                CostFile.load(path)

@@ -10,7 +10,8 @@ class App;
 
 namespace hmm_p2p::cli {
 
-/// A subcommand of hmm-p2p, registered by defining one of these at namespace scope.
+/// A subcommand of hmm-p2p, registered by defining one of these at namespace scope. CMakeLists.txt
+/// says which target each of its sources belongs in.
 ///
 /// `define` adds the options and a callback. The callback reports a failure by throwing: main()
 /// prints a std::exception and exits with 1, and exits silently with a CLI::RuntimeError's status.

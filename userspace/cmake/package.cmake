@@ -2,7 +2,7 @@
 # `cpack` makes one Debian package of all that `cmake --install` gives.
 install(FILES "${PROJECT_SOURCE_DIR}/../LICENSE" TYPE DOC RENAME copyright)
 install(FILES "${PROJECT_SOURCE_DIR}/../README.md" TYPE DOC OPTIONAL)
-install(DIRECTORY "${PROJECT_SOURCE_DIR}/../docs" TYPE DOC)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/../docs" "${PROJECT_SOURCE_DIR}/../results" TYPE DOC)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_SOURCE_GENERATOR "")

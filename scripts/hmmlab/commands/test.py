@@ -4,7 +4,7 @@
 import argparse
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from ..builds.lab import Lab
@@ -71,6 +71,37 @@ def _chosen(context: Context, word: str) -> list[Check]:
             for check in select(context, name) if word == "all" or check.default]
 
 
+def run_checks(context: Context, checks: Sequence[Check], *, resume: bool,
+               verbose: bool = False) -> Mapping[str, Sequence[Result]]:
+    """With resume, a check that has passed on the same inputs gives the results that it had."""
+    print(description(context.lab), flush=True)
+    ledger = Ledger(context, checks)
+    outcomes = {}
+    for check in checks if resume else []:
+        if recalled := ledger.recall(check):
+            outcomes[check.name] = recalled
+            _print(check, recalled, "earlier, on the same inputs", verbose)
+    due = [check for check in checks if check.name not in outcomes]
+    together = [check for check in due if all_suites()[check.suite].DEFAULT]
+    alone = [check for check in due if check not in together]
+    for group, workers in [(together, min(context.lab.settings.jobs, MOST_AT_ONCE)), (alone, 1)]:
+        with side_by_side([partial(_run_check, check) for check in group], workers) as finished:
+            for check, results, elapsed in finished:
+                ledger.record(check, results)
+                outcomes[check.name] = list(results)
+                _print(check, results, f"in {elapsed}", verbose)
+    return outcomes
+
+
+def conclude(outcomes: Mapping[str, Sequence[Result]]) -> int:
+    """Prints the totals, and returns the exit status."""
+    failed = [name for name, results in outcomes.items() if count(results, Outcome.FAILED)]
+    if failed:
+        print(f"Failures in: {' '.join(failed)}")
+    print(summary(result for results in outcomes.values() for result in results))
+    return 1 if failed else 0
+
+
 def run(lab: Lab, options: argparse.Namespace) -> int:
     context = Context(lab, environment={"GTEST_FILTER": options.filter} if options.filter else {})
     if options.list:
@@ -78,25 +109,5 @@ def run(lab: Lab, options: argparse.Namespace) -> int:
         return 0
     asked = options.suites or ["default"]
     by_name = {check.name: check for word in asked for check in _chosen(context, word)}
-    checks = list(by_name.values())
-    print(description(lab), flush=True)
-    ledger = Ledger(context, checks)
-    outcomes = {}
-    for check in checks if "all" in asked else []:
-        if recalled := ledger.recall(check):
-            outcomes[check.name] = recalled
-            _print(check, recalled, "earlier, on the same inputs", options.verbose)
-    due = [check for check in checks if check.name not in outcomes]
-    together = [check for check in due if all_suites()[check.suite].DEFAULT]
-    alone = [check for check in due if check not in together]
-    for group, workers in [(together, min(lab.settings.jobs, MOST_AT_ONCE)), (alone, 1)]:
-        with side_by_side([partial(_run_check, check) for check in group], workers) as finished:
-            for check, results, elapsed in finished:
-                ledger.record(check, results)
-                outcomes[check.name] = list(results)
-                _print(check, results, f"in {elapsed}", options.verbose)
-    failed = [name for name, results in outcomes.items() if count(results, Outcome.FAILED)]
-    if failed:
-        print(f"Failures in: {' '.join(failed)}")
-    print(summary(result for results in outcomes.values() for result in results))
-    return 1 if failed else 0
+    return conclude(run_checks(context, list(by_name.values()), resume="all" in asked,
+                               verbose=options.verbose))

@@ -2,8 +2,11 @@
 """What NIC faults cost in guest instructions: GPU against RAM, patched against stock, by size."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 
+from ..builds.patching import description
+from ..testing.cost_file import CostFile
 from ..testing.fault_costs import OFF, ON, ROUTES, STOCK, Batch, Cost, Costs, measure, subject
 from ..testing.inputs import TOOLS_GUEST
 from ..testing.results import Result, verdict
@@ -109,7 +112,9 @@ def checks(context: Context) -> Iterator[Check]:
     taken = cache(partial(take, context))
 
     def run(check: str) -> list[Result]:
-        return judge(check, taken(check))
+        first, *others = judge(check, taken(check))
+        text = CostFile(description(context.lab), taken(check)).text()
+        return [replace(first, files={CostFile.name(check): text}), *others]
 
     for name in (*ROUTES, SCALING):
         yield Check(name, partial(run, name))

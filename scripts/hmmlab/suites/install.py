@@ -20,7 +20,8 @@ DEFAULT = False
 ORDER = 117
 INPUTS = KERNEL
 
-# Leaves the prefixes $1/cmake/usr and $1/deb/usr, and nothing of the clone but the example.
+# Leaves the prefixes $1/cmake/usr and $1/deb/usr, and nothing of the clone but the example,
+# and the files that the first release stored.
 _INSTALL = """
 cd "$1"
 git clone --quiet "$2" clone
@@ -32,6 +33,10 @@ dpkg-deb --extract package/hmm-p2p_*.deb deb
 dpkg-deb --field package/hmm-p2p_*.deb Depends | grep -w ibverbs-providers
 dpkg-deb --field package/hmm-p2p_*.deb Depends | grep libnl-3
 cp -r clone/userspace/examples/loopback .
+mkdir released
+for tool in bench doctor; do
+    cp -r clone/userspace/cli/$tool/tests/samples/released released/$tool
+done
 rm -rf clone build
 """
 
@@ -42,6 +47,12 @@ cd "$1"
 "$2/bin/amdgpu-model" --version
 for page in mlx5-model amdgpu-model hmm-p2p hmm-p2p-status hmm-p2p-stream; do
     grep -q '^.TH' "$2/share/man/man1/$page.1"
+done
+for file in released/bench/*.json; do
+    "$2/bin/hmm-p2p" bench report "$file" --plots plots | grep 'pages migrated to RAM'
+done
+for file in released/doctor/*.json; do
+    "$2/bin/hmm-p2p" doctor --from "$file" --json | grep '"verdict"'
 done
 rm -rf loopback/build
 cmake -S loopback -B loopback/build -DCMAKE_PREFIX_PATH="$2"

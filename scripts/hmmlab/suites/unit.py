@@ -19,7 +19,7 @@ from ..testing.suite import Check, Context
 DEFAULT = True
 # Its build runs while the linters, which come next, are installed.
 ORDER = 5
-INPUTS = (*USERSPACE, "scripts", "patches", "docs/results", "docs/results.md", "results")
+INPUTS = (*USERSPACE, "scripts", "patches", "docs", "results", "README.md", "CONTRIBUTING.md")
 
 # Each source stays the same while the file that it embeds changes.
 _EMBED = r"""

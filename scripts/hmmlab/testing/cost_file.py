@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The file that holds the figures of one run of the costs suite."""
+"""The file that holds the figures of one check of the costs suite."""
 
 import json
 import re
-from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -16,25 +15,26 @@ FORMAT_VERSION = 1
 @dataclass(frozen=True)
 class CostFile:
     kernel: str
-    checks: Mapping[str, Costs]
+    costs: Costs
 
-    def save(self, path: Path) -> None:
+    @staticmethod
+    def name(check: str) -> str:
+        return f"costs/{check}.json"
+
+    def text(self) -> str:
         text = json.dumps({"version": FORMAT_VERSION, "unit": "emulated guest instructions",
                            **asdict(self)}, indent=1)
         # One line for each Cost.
-        text = re.sub(r"\{[^{}]*\}", lambda found: json.dumps(json.loads(found[0])), text)
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(text + "\n")
+        return re.sub(r"\{[^{}]*\}", lambda found: json.dumps(json.loads(found[0])), text) + "\n"
 
     @staticmethod
-    def load(path: Path, checks: Iterable[str]) -> "CostFile":
+    def load(path: Path) -> "CostFile":
         try:
             document = json.loads(path.read_text())
             if document["version"] != FORMAT_VERSION:
                 raise ValueError(f"its version must be {FORMAT_VERSION}")
             return CostFile(document["kernel"], {
-                check: {case: {name: Cost(**cost) for name, cost in subjects.items()}
-                        for case, subjects in document["checks"][check].items()}
-                for check in checks})
+                case: {name: Cost(**cost) for name, cost in subjects.items()}
+                for case, subjects in document["costs"].items()})
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise LabError(f"{path} is malformed: {error!r}") from None

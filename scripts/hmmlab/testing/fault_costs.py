@@ -3,6 +3,19 @@
 
 A *case* is a size and a way to use a region. A *subject* is a kernel, whether the region is opted
 in, and where the pages are. On each route, a case and a subject have one Cost.
+
+Each kernel boots once on each route, with the transport fault scheme. Registration, discard and
+deregistration count the caller and the kernel's work queues, until the threads that they woke are
+at rest. A fault counts the work queues, and on an implicit region includes making the child key.
+An invalidation is the discard, less a discard of such pages in no region. Small folios are as the
+allocator hands them out, which for RAM tends to be contiguous at the first fault and in reverse
+order at the second; scattered ones are never contiguous.
+
+-icount alone does not make a small fault repeat, since the NIC model is another process and Linux
+charges an interrupt to whichever task it lands in. So the guest has one vCPU, which takes turns
+with the model, and the settings below remove what else varies. `bench faults` flushes the LRU
+batches before each step. Only work queues count among kernel threads, because idle time passes at
+the host's rate and brings RCU's thread in. The lower quartile drops the rounds that a tick hit.
 """
 
 import json

@@ -2,8 +2,8 @@
 """Test results, and the rules that turn one outcome into another."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from fnmatch import fnmatchcase
 
@@ -24,6 +24,8 @@ class Result:
     expected: bool = False
     # The test failed because it ran out of time, or never ended.
     unfinished: bool = False
+    # What was measured, as the text of files in results/ that `lab publish` writes.
+    files: Mapping[str, str] = field(default_factory=dict)
 
 
 def verdict(name: str, passed: bool, log: str = "") -> Result:

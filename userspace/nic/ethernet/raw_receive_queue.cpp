@@ -50,7 +50,7 @@ RawReceiveQueue::Outcome RawReceiveQueue::receive(Bytes packet, u32 flow_tag) {
     syndrome = Syndrome::local_length;
   } else if (hca_.keys
                  .translate(wqe_.segments, 0, packet.size(), accessor_, Access::local_write,
-                            target_)
+                            target_, Bounds::bytes_moved)
                  .status != Translation::Status::done) {
     syndrome = Syndrome::local_protection;
   } else {

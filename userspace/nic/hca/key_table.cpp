@@ -55,7 +55,8 @@ KeyInfo KeyTable::describe(u32 key) const {
 }
 
 Translation KeyTable::translate(std::span<const Segment> list, u64 offset, u64 size,
-                                const Accessor& accessor, Access access, Extents& extents) const {
+                                const Accessor& accessor, Access access, Extents& extents,
+                                Bounds bounds) const {
   extents.clear();
   const Walk state{accessor, direction_of(access), extents};
   for (const Segment& segment : list) {
@@ -70,7 +71,9 @@ Translation KeyTable::translate(std::span<const Segment> list, u64 offset, u64 s
       extents.append({Target::ram, segment.inline_data + offset, now, 0});
     } else {
       const MemoryKey* key = find_key(segment.key);
-      if (key == nullptr || !key->permits(accessor, access, segment.address, segment.size)) {
+      const bool whole = bounds == Bounds::whole_segment;
+      const u64 first = segment.address + (whole ? 0 : offset);
+      if (key == nullptr || !key->permits(accessor, access, first, whole ? segment.size : now)) {
         return stopped(Status::denied);
       }
       const u64 before = extents.size();
@@ -80,6 +83,11 @@ Translation KeyTable::translate(std::span<const Segment> list, u64 offset, u64 s
         result.absent.bytes_wanted = rest - translated;
         result.absent.outer_key = segment.key;
         result.absent.outer_address = segment.address + offset + translated;
+        // The rest of the segment is still offered, but no page past the key can be demanded.
+        const u64 page = result.absent.outer_address & ~low_bits(kPageShift);
+        for (u64& run = result.absent.run; !whole && run > 1; --run) {
+          if (key->permits(accessor, access, page + (run - 1) * kPageSize, 1)) break;
+        }
         return result;
       }
     }

@@ -39,6 +39,10 @@ struct Translation {
   }
 };
 
+// How much of a segment must lie within its key. A receive only offers room, and programs such as
+// perftest offer more than they have registered.
+enum class Bounds { whole_segment, bytes_moved };
+
 class KeyTable : public ObjectTable<MemoryKey> {
  public:
   explicit KeyTable(Fabric& fabric) : ObjectTable(kFirstIndex, 1 << kLogMaxKeys), fabric_(fabric) {}
@@ -49,8 +53,8 @@ class KeyTable : public ObjectTable<MemoryKey> {
 
   // Replaces `extents` with `size` bytes at `offset` in the list, which must be that long.
   [[nodiscard]] Translation translate(std::span<const Segment> list, u64 offset, u64 size,
-                                      const Accessor& accessor, Access access,
-                                      Extents& extents) const;
+                                      const Accessor& accessor, Access access, Extents& extents,
+                                      Bounds bounds = Bounds::whole_segment) const;
 
  private:
   static constexpr u32 kFirstIndex = 0x10;

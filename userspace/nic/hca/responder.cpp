@@ -77,7 +77,8 @@ void Responder::take_receive() {
 Translation Responder::translate_receive(u32 offset, u32 size) {
   Accessor accessor = qp_.accessor();
   if (const SharedReceiveQueue* shared = qp_.shared_queue()) accessor.pd = shared->pd();
-  return hca_.keys.translate(wqe_.segments, offset, size, accessor, Access::local_write, local_);
+  return hca_.keys.translate(wqe_.segments, offset, size, accessor, Access::local_write, local_,
+                             Bounds::bytes_moved);
 }
 
 Translation Responder::translate_remote(const Request& request, Access access,

@@ -50,6 +50,19 @@ TEST(ConnectX7, ReportsAPacketInTwoEventsWithWindowsOnBothSides) {
   EXPECT_TRUE(same(c.target.memory, c.source.memory));
 }
 
+TEST(ConnectX7, OffersAllOfAReceiveButDemandsNothingPastItsKey) {
+  Connection c({}, connectx_7());
+  c.driver.set_present(c.target, 0b0111);
+  c.driver.post_receive(c.responder.receives, {c.target.at(3 * kPageSize, 5 * kPageSize)});
+  ASSERT_EQ(c.post(Wqe(Opcode::send).data(c.source.at(0, 100))), kPending);
+
+  const FaultEvent fault = next_fault(c.driver);
+  EXPECT_FALSE(c.driver.next_event());
+  EXPECT_EQ(fault.field(52, 8), c.target.all.address + 3 * kPageSize);
+  EXPECT_EQ(fault.field(44, 4), kPageSize);
+  EXPECT_EQ(fault.field(34, 2), 4 + 8);
+}
+
 TEST(ConnectX7, NeverDemandsAPageThatIsPresent) {
   Connection c({}, connectx_7());
   c.driver.set_present(c.target, 0b1110);

@@ -168,6 +168,44 @@ TEST(Keys, LocalAccessIsChecked) {
   EXPECT_TRUE(is_zero(c.target.memory));
 }
 
+// perftest posts such receives to a UD SRQ.
+TEST(Keys, AReceiveMayRunPastItsKeyIfTheMessageDoesNot) {
+  constexpr u32 kSize = 1000;
+  for (const QpOptions::Type type : {QpOptions::rc, QpOptions::uc, QpOptions::ud}) {
+    for (const u32 excess : {0, 1}) {
+      Connection c({.type = type});
+      const u32 header = type == QpOptions::ud ? 40 : 0;
+      const u32 offset = c.target.all.size - header - kSize + excess;
+      c.driver.post_receive(c.responder.receives, {c.target.at(offset, 2 * kSize)});
+      Wqe send(Opcode::send);
+      if (type == QpOptions::ud) send.datagram(1, c.responder.number, kQkey, false);
+      c.post(send.data(c.source.at(0, kSize)));
+
+      EXPECT_EQ(outcome(c.driver, c.responder), excess == 0 ? kSuccess : kLocalProtection);
+      EXPECT_TRUE(excess == 0 ? same(c.target.memory.last(kSize), c.source.memory.first(kSize))
+                              : is_zero(c.target.memory));
+    }
+  }
+}
+
+TEST(Keys, TheRoomForAnAbsentGrhIsNotChecked) {
+  for (const bool has_grh : {false, true}) {
+    Connection c({.type = QpOptions::ud});
+    c.driver.post_receive(c.responder.receives,
+                          {{c.target.all.address - 40, c.target.all.key, 140}});
+    c.post(Wqe(Opcode::send)
+               .datagram(1, c.responder.number, kQkey, has_grh)
+               .data(c.source.at(0, 100)));
+    EXPECT_EQ(outcome(c.driver, c.responder), has_grh ? kLocalProtection : kSuccess);
+  }
+}
+
+TEST(Keys, ALongWriteIsCheckedWholeBeforeItsFirstPiece) {
+  Connection c({}, {}, 300);
+  EXPECT_EQ(c.write(c.target.at(1, 0), c.source.all), kRemoteAccess);
+  EXPECT_TRUE(is_zero(c.target.memory));
+}
+
 TEST(Keys, WindowJoinsPiecesUntilInvalidated) {
   Connection c;
   const u64 key = c.target.all.key;

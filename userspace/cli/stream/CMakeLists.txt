@@ -17,5 +17,7 @@ target_link_libraries(hmm-p2p PRIVATE hmm-p2p-stream)
 install(FILES hmm-p2p-stream.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 
 if(HMM_P2P_TESTS)
-  add_cli_tests(stream hmm-p2p-stream tests/stream_test.cpp)
+  add_cli_tests(stream hmm-p2p-stream tests/stream_test.cpp tests/ethernet_test.cpp
+    tests/usage_test.cpp)
+  target_compile_definitions(hmm-p2p-stream-tests PRIVATE HMM_P2P="$<TARGET_FILE:hmm-p2p>")
 endif()

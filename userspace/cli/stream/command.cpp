@@ -56,6 +56,11 @@ milliseconds parse_pause(const std::string& text) {
   throw std::invalid_argument("'" + text + "' is not a number of milliseconds from 0 to 10000");
 }
 
+std::string parse_host(const std::string& text) {
+  if (text.empty()) throw std::invalid_argument("needs a host's name or IPv4 address");
+  return text;
+}
+
 transport parse_transport(const std::string& text) {
   if (text != "rc" && text != "ud") throw std::invalid_argument("'" + text + "' is not rc or ud");
   return text == "rc" ? transport::rc : transport::ud;
@@ -100,7 +105,8 @@ void add_common(CLI::App& app, common_options& given) {
 
 void define_send(CLI::App& app) {
   static sender_options given;
-  app.add_option("HOST", given.host, "Where `hmm-p2p stream recv` listens")->required();
+  add_parsed(app, "HOST", "TEXT", given.host, parse_host, "Where `hmm-p2p stream recv` listens")
+      ->required();
   add_parsed(app, "--transport", "rc|ud", given.kind, parse_transport, "Default: rc");
   add_parsed(app, "--frame-size", "SIZE", given.frame_size, size_up_to(largest_frame),
              "Default: 16M");
@@ -122,7 +128,7 @@ CLI::Option* add_ethernet(CLI::App& app, ethernet_options& given) {
   for (CLI::Option* option : {
            app.add_option("--udp-port", given.udp_port, "Only IPv4 UDP packets for this port"),
            add_parsed(app, "--packet-size", "SIZE", given.packet_size, size_up_to(largest_packet),
-                      "The longest packet (default: 9216)"),
+                      "Longer packets are only counted (default: 9216)"),
            add_parsed(app, "--packets", "N", given.packets, parse_count, "Stop after this many"),
            app.add_option("--idle", given.idle_seconds, "Stop after this long without a packet")
                ->type_name("SECONDS")
@@ -135,9 +141,8 @@ CLI::Option* add_ethernet(CLI::App& app, ethernet_options& given) {
 
 void define_recv(CLI::App& app) {
   static receiver_options given;
-  CLI::Option* listen =
-      app.add_option("--listen", given.address, "Wait for one sender on this address")
-          ->type_name("ADDRESS");
+  CLI::Option* listen = add_parsed(app, "--listen", "ADDRESS", given.address, parse_host,
+                                   "Wait for one sender on this address");
   CLI::Option* ethernet = add_ethernet(app, given.ethernet)->excludes(listen);
   add_parsed(app, "--memory", "odp|dmabuf", given.memory, parse_memory,
              "The ring is malloc memory (default) or pinned VRAM")

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 // Plain Ethernet packets, one to a cell. ODP does not cover raw packet queues, so the ring is a
-// dma-buf.
+// dma-buf. packet_slots.hpp says how a packet that is too long for its cell does no harm.
+#include "stream/ip_fragment.hpp"
 #include "stream/options.hpp"
 #include "stream/output_file.hpp"
+#include "stream/packet_slots.hpp"
 #include "stream/ring.hpp"
 #include "support/interrupt.hpp"
 
@@ -17,7 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
 
-constexpr std::uint32_t default_cells = 4096;
+constexpr std::uint32_t default_packet_slots = 4096;
 
 struct pcap_header {
   std::uint32_t magic = 0xa1b2c3d4;
@@ -49,16 +51,17 @@ class ethernet_receiver {
       : options_(options),
         nic_(nic),
         pd_(nic),
-        ring_(owner, pd_, memory_kind::dmabuf, options.slots.value_or(default_cells),
-              options.ethernet.packet_size),
-        completions_(nic, static_cast<int>(ring_.cells())),
-        queue_(pd_, completions_, static_cast<std::uint32_t>(ring_.cells())),
+        slots_(options.slots.value_or(default_packet_slots), options.ethernet.packet_size),
+        ring_(owner, pd_, memory_kind::dmabuf, slots_.cells(), options.ethernet.packet_size, false,
+              ring::write_order::strict),
+        completions_(nic, static_cast<int>(slots_.count())),
+        queue_(pd_, completions_, slots_.count()),
         drops_before_(packets_out_of_buffer(nic)) {
     if (!options.output.empty()) {
       const auto longest = static_cast<std::uint32_t>(ring_.cell(0).size());
       output_.emplace(options.output).append(bytes_of(pcap_header{.longest_packet = longest}));
     }
-    for (std::size_t cell = 0; cell < ring_.cells(); ++cell) release(cell);
+    for (std::uint32_t slot = 0; slot < slots_.count(); ++slot) post_receive();
     queue_.steer({options.ethernet.mac, options.ethernet.udp_port});
     warn("receiving on " + nic.info().name);
   }
@@ -67,7 +70,7 @@ class ethernet_receiver {
     const ethernet_options& asked = options_.ethernet;
     std::array<ibv_wc, 256> room{};
     auto last_packet = clock::now();
-    while (const std::uint64_t wanted = asked.packets.value_or(UINT64_MAX) - packets_) {
+    while (const std::uint64_t wanted = asked.packets.value_or(UINT64_MAX) - packets_ - too_long_) {
       const auto silence = clock::now() - last_packet;
       const auto arrivals =
           completions_.wait(std::span(room).first(std::min(room.size(), wanted)), 100ms);
@@ -81,10 +84,14 @@ class ethernet_receiver {
       check_interrupts();
       if (commentary_.progress_is_due()) warn(std::to_string(packets_) + " packets");
     }
+    if (packets_ + too_long_ == 0) {
+      warn(std::string("no packet came") + (asked.udp_port ? "; --udp-port takes only IPv4" : ""));
+    }
   }
 
   [[nodiscard]] bool is_complete() const {
-    return packets_ == options_.ethernet.packets.value_or(packets_) && overrun().value_or(0) == 0;
+    return packets_ == options_.ethernet.packets.value_or(packets_) && too_long_ == 0 &&
+           overrun().value_or(0) == 0;
   }
 
   [[nodiscard]] report counts() {
@@ -92,32 +99,55 @@ class ethernet_receiver {
     report counts;
     counts.add("packets", packets_);
     counts.add("packets_overrun", overrun());
+    counts.add("packets_too_long", too_long_);
+    if (options_.ethernet.udp_port) counts.add("datagrams_incomplete", incomplete_);
     counts.add("bytes", bytes_);
     counts.add("checksum", checksum_);
     counts.add("milliseconds", commentary_.elapsed_ms());
-    counts.add("ring_slots", ring_.cells());
+    counts.add("ring_slots", slots_.count());
     ring_.describe(counts);
     return counts;
   }
 
  private:
-  void release(std::size_t cell) { queue_.post_receive(ring_.receive_into(cell), cell); }
+  void post_receive() {
+    const std::size_t cell = slots_.next_cell();
+    queue_.post_receive(ring_.receive_into(cell, slots_.cells_per_receive()), cell);
+  }
 
   void take(const ibv_wc& completion) {
-    if (completion.status == IBV_WC_LOC_LEN_ERR) {
-      throw error(EMSGSIZE, "a packet is longer than --packet-size");
-    }
     check(completion);
-    const const_byte_span bytes = ring_.cell(completion.wr_id).first(completion.byte_len);
+    const const_byte_span cell = ring_.cell(completion.wr_id);
+    if (completion.byte_len <= cell.size()) {
+      keep(cell.first(completion.byte_len));
+    } else if (++too_long_ == 1) {
+      warn("a packet of " + std::to_string(completion.byte_len) +
+           " bytes is longer than --packet-size; such packets are counted and left out");
+    }
+    post_receive();
+  }
+
+  void keep(const_byte_span bytes) {
     checksum_ += static_cast<std::uint32_t>(ring_.checksum(bytes));
     if (output_) {
-      output_->append(bytes_of(pcap_record::now(completion.byte_len)));
+      output_->append(bytes_of(pcap_record::now(static_cast<std::uint32_t>(bytes.size()))));
       output_->append(ring_, bytes);
     }
+    if (options_.ethernet.udp_port) notice_fragment(bytes);
     ++packets_;
     bytes_ += bytes.size();
     std::this_thread::sleep_for(options_.hold);
-    release(completion.wr_id);
+  }
+
+  void notice_fragment(const_byte_span bytes) {
+    frame_start start{};
+    const std::size_t size = std::min(start.size(), bytes.size());
+    ring_.read(std::span(start).first(size), bytes.first(size));
+    if (has_more_fragments(start) && ++incomplete_ == 1) {
+      warn(
+          "a datagram came in IP fragments, and only the first has the UDP port; "
+          "leave out --udp-port to get the others");
+    }
   }
 
   [[nodiscard]] std::optional<std::uint64_t> overrun() const {
@@ -129,6 +159,7 @@ class ethernet_receiver {
   const receiver_options& options_;
   const device& nic_;
   protection_domain pd_;
+  packet_slots slots_;
   ring ring_;
   completion_queue completions_;
   raw_packet_queue queue_;
@@ -137,6 +168,8 @@ class ethernet_receiver {
 
   commentary commentary_;
   std::uint64_t packets_ = 0;
+  std::uint64_t too_long_ = 0;
+  std::uint64_t incomplete_ = 0;
   std::uint64_t bytes_ = 0;
   std::uint32_t checksum_ = 0;
 };

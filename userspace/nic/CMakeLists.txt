@@ -2,6 +2,8 @@
 include(../device/sanitizers.cmake)
 include(ifc.cmake)
 find_package(CLI11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap>=1.10)
 
 # A unity build parses the headers once for each batch, and they are most of the cost.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
@@ -20,8 +22,10 @@ add_library(mlx5-model-core STATIC
   commands/port_commands.cpp
   commands/queue_commands.cpp
   ethernet/capture.cpp
+  ethernet/capture_file.cpp
   ethernet/ethernet_port.cpp
   ethernet/flow_table.cpp
+  ethernet/link_layer.cpp
   ethernet/packet_headers.cpp
   ethernet/raw_receive_queue.cpp
   hca/completion_queue.cpp
@@ -49,7 +53,7 @@ add_library(mlx5-model-core STATIC
   hca/user_memory.cpp
   net/link.cpp
   net/subnet_administrator.cpp)
-target_link_libraries(mlx5-model-core PUBLIC pci-model)
+target_link_libraries(mlx5-model-core PUBLIC pci-model PRIVATE PkgConfig::PCAP)
 target_include_directories(mlx5-model-core PUBLIC .)
 target_include_directories(mlx5-model-core SYSTEM PUBLIC "${MLX5_IFC_DIRECTORY}")
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/bits.hpp"
+#include "device/clock.hpp"
 #include "device/fabric.hpp"
 
 namespace mlx5_model {
@@ -23,7 +24,8 @@ struct Settings {
   std::optional<u64> hostile_seed;
   bool breaks_fence = false;  // peer writes land after the invalidation that should wait for them
   u16 lid = 1;
-  std::string capture;  // makes the port Ethernet
+  std::string capture;                 // makes the port Ethernet
+  Duration max_gap = Duration::max();  // between its packets
 };
 
 }  // namespace mlx5_model

@@ -22,6 +22,7 @@ from ..vm.pair import run_guests
 HELP = "boot a guest, for a shell or for one command"
 SMALLEST_MEMORY_MIB = 256
 MOST_CPUS = 8
+LONGEST_GAP_S = 86_400
 
 
 def memory_mib(text: str) -> int:
@@ -36,6 +37,12 @@ def memory_mib(text: str) -> int:
 def seconds(text: str) -> float:
     if not float(text) > 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive number")
+    return float(text)
+
+
+def gap(text: str) -> float:
+    if not 0 <= float(text) <= LONGEST_GAP_S:
+        raise argparse.ArgumentTypeError(f"{text!r} is not from 0 to {LONGEST_GAP_S} seconds")
     return float(text)
 
 
@@ -76,7 +83,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     port.add_argument("--pair", action="store_true",
                       help="link the guest, lab1, to a second one; `on lab2 CMD` runs CMD there")
     port.add_argument("--ethernet", metavar="PCAP", type=Path,
-                      help="give the NIC an Ethernet port that receives this capture")
+                      help="give the NIC an Ethernet port that receives this pcap or pcapng file")
+    add("--max-gap", metavar="SECONDS", type=gap,
+        help="shorten longer gaps between the packets of --ethernet to this")
     add("--nic", choices=NICS, default=default.nic, help="the card that the NIC model is")
     add("--fault-scheme", choices=FAULT_SCHEMES,
         help="how the NIC reports page faults (default: as that card does)")
@@ -134,6 +143,8 @@ def run(lab: Lab, options: argparse.Namespace) -> int:
         raise LabError(f"--model: {options.model} is not an executable file")
     if options.ethernet and not options.ethernet.is_file():
         raise LabError(f"--ethernet: {options.ethernet} is not a file")
+    if options.max_gap is not None and not options.ethernet:
+        raise LabError("--max-gap needs --ethernet")
     if options.rdma_cm and (options.ethernet or "model" in options.without and not options.model):
         raise LabError("--rdma-cm needs the NIC with its InfiniBand port")
     if options.gdb and options.pair:
@@ -147,7 +158,7 @@ def run(lab: Lab, options: argparse.Namespace) -> int:
                       options.cpus, options.kvm, options.icount, tuple(options.append),
                       tuple(options.model_arg), pair=options.pair, debugged=options.gdb,
                       capture=options.ethernet and options.ethernet.resolve(), nic=options.nic,
-                      hostile=options.hostile, rdma_cm=options.rdma_cm)
+                      hostile=options.hostile, rdma_cm=options.rdma_cm, max_gap_s=options.max_gap)
     image = _image(lab, options)
     terminal = sys.stdin is not None and sys.stdin.isatty()
     job = Job(options.command or ([] if terminal else ["bash"]),

@@ -139,7 +139,8 @@ def _boot(image: Image, machine: Machine, job: Job, run: Path) -> Ending:
             machine = replace(machine, kernel_arguments=(*amdgpu.kernel_arguments(image.variant),
                                                          *machine.kernel_arguments))
         if image.model:
-            nic = stack.enter_context(start_nic(image.model, machine, run, vram, model_vram))
+            nic = stack.enter_context(start_nic(image.model, machine, run, vram, model_vram,
+                                                job.stderr))
         qemu = stack.enter_context(start_qemu(image, machine, job, run, vram))
         if machine.debugged:
             script = debugger.write_script(run, image.kernel)

@@ -78,8 +78,10 @@ class Machine:
     icount: bool = False
     kernel_arguments: tuple[str, ...] = ()
     model_arguments: tuple[str, ...] = ()
-    # Makes the NIC's port Ethernet, with this pcap file as its traffic.
+    # Makes the NIC's port Ethernet, with this capture as its traffic.
     capture: Path | None = None
+    # Shortens longer gaps between its packets.
+    max_gap_s: float | None = None
     # Asks for a second guest like this one. pair.py gives each its link.
     pair: bool = False
     link: Link | None = None

@@ -23,6 +23,11 @@ void serve(const Options& options) {
   set_log_name("mlx5-model");
   if (options.verbose) set_log_level(LogLevel::verbose);
   Card card(options.settings);
+  if (card.is_ethernet()) {
+    for (const std::string& note : card.capture().notes()) {
+      std::fprintf(stderr, "mlx5-model: %s: %s\n", options.settings.capture.c_str(), note.c_str());
+    }
+  }
   EventLoop loop(card);
   LinkSocket link(card.hca().port, options);
   loop.watch(link);

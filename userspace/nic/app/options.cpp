@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "app/options.hpp"
 
+#include <sys/un.h>
+
 #include <CLI/CLI.hpp>
 
 namespace mlx5_model {
@@ -8,6 +10,27 @@ namespace {
 
 constexpr int kUsageError = 2;
 constexpr int kLastUnicastLid = 0xbfff;
+constexpr double kLongestGapSeconds = 86'400;
+// Less the terminator, and the "~" under which a listener is set up.
+constexpr std::size_t kLongestListenerPath = sizeof(sockaddr_un::sun_path) - 2;
+
+std::string check_not_empty(const std::string& text) { return text.empty() ? "is empty" : ""; }
+
+auto check_path_up_to(std::size_t longest) {
+  return [longest](const std::string& path) {
+    return path.size() > longest
+               ? "a socket's path has at most " + std::to_string(longest) + " bytes"
+               : "";
+  };
+}
+
+Duration parse_gap(double seconds) {
+  // CLI::Range would let NaN through.
+  if (seconds >= 0 && seconds <= kLongestGapSeconds) {
+    return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
+  }
+  throw CLI::ValidationError("--max-gap", "needs 0 to 86400 seconds");
+}
 
 }  // namespace
 
@@ -22,12 +45,16 @@ std::variant<Options, int> parse_options(int argc, char** argv) {
   app.set_version_flag("--version", "mlx5-model " MLX5_MODEL_VERSION);
   app.add_option("--socket", options.socket, "Where to listen for QEMU")
       ->type_name("PATH")
+      ->check(check_not_empty)
+      ->check(check_path_up_to(kLongestListenerPath))
       ->required();
   app.add_option("--peer", options.settings.peers, "The file behind a peer's BAR (repeatable)")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->check(check_not_empty);
   app.add_option("--vfio-peer", options.settings.vfio_peers,
                  "The file behind the BAR of another vfio-user device (repeatable)")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->check(check_not_empty);
   app.add_option("--peer-route", route, "How PCIe routes to the peers")
       ->check(CLI::IsMember({"switch", "host-bridge", "none"}))
       ->capture_default_str();
@@ -48,19 +75,30 @@ std::variant<Options, int> parse_options(int argc, char** argv) {
       ->capture_default_str();
   auto* listen =
       app.add_option("--link-listen", options.link_listen, "Wait there for another model")
-          ->type_name("PATH");
+          ->type_name("PATH")
+          ->check(check_path_up_to(kLongestListenerPath));
   auto* connect =
       app.add_option("--link-connect", options.link_connect, "Link to the model that waits there")
           ->type_name("PATH")
+          ->check(check_path_up_to(kLongestListenerPath + 1))
           ->excludes(listen);
-  app.add_option("--ethernet", options.settings.capture,
-                 "Be an Ethernet port that receives this capture")
-      ->type_name("PCAP")
-      ->excludes(listen, connect);
+  auto* ethernet = app.add_option("--ethernet", options.settings.capture,
+                                  "Be an Ethernet port that receives this capture")
+                       ->type_name("PCAP")
+                       ->excludes(listen, connect);
+  app.add_option_function<double>(
+         "--max-gap", [&](double seconds) { options.settings.max_gap = parse_gap(seconds); },
+         "Shorten longer gaps between its packets to this")
+      ->type_name("SECONDS")
+      ->check(check_not_empty)
+      ->needs(ethernet);
   app.add_flag("--verbose", options.verbose, "Log commands, faults and failed work requests");
 
   try {
     app.parse(argc, argv);
+    if (options.socket == options.link_listen || options.socket == options.link_connect) {
+      throw CLI::ValidationError("--socket", "the link needs a path of its own");
+    }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageError;
   }

@@ -35,7 +35,8 @@ Card::Card(const Settings& settings)
     : Function(describe_card(settings), settings.peer_route, settings.peers),
       counters_(fabric().counters()),
       hca_(settings, counters_, fabric(), interrupts()),
-      ethernet_(wants_ethernet(settings) ? std::make_unique<EthernetPort>(hca_, settings.capture)
+      ethernet_(wants_ethernet(settings) ? std::make_unique<EthernetPort>(
+                                               hca_, Capture(settings.capture, settings.max_gap))
                                          : nullptr),
       device_bar_(hca_, ethernet_.get()),
       register_page_(hca_) {

@@ -25,6 +25,8 @@ class Card : public Function {
   [[nodiscard]] const Counters& counters() const { return counters_; }
   [[nodiscard]] Hca& hca() { return hca_; }
   [[nodiscard]] bool is_ethernet() const { return ethernet_ != nullptr; }
+  // Only an Ethernet card has one.
+  [[nodiscard]] const Capture& capture() const { return ethernet_->capture(); }
 
  private:
   void read_bar(u32 bar, u64 offset, Bytes to) override;

@@ -1,98 +1,94 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "ethernet/capture.hpp"
 
-#include <byteswap.h>
-
+#include <array>
 #include <cstdio>
-#include <memory>
-#include <stdexcept>
 
-#include "device/unique_fd.hpp"
+#include "ethernet/capture_file.hpp"
+#include "ethernet/link_layer.hpp"
+#include "ethernet/packet_headers.hpp"
 
 namespace mlx5_model {
 namespace {
 
-constexpr u32 kMicrosecondMagic = 0xa1b2c3d4;
-constexpr u32 kNanosecondMagic = 0xa1b23c4d;
-constexpr u32 kPcapngMagic = 0x0a0d0d0a;
-constexpr u32 kEthernet = 1;
-constexpr u32 kMaxPacketSize = 65535;
+// The shortest silence after which `hmm-p2p stream recv --idle` can stop.
+constexpr std::chrono::seconds kLongGap{1};
 
-struct FileHeader {
-  u32 magic;
-  u32 version;
-  u32 zone;
-  u32 accuracy;
-  u32 snapshot_length;
-  u32 link_type;
-};
+std::string seconds_text(Duration time) {
+  std::array<char, 32> text{};
+  std::snprintf(text.data(), text.size(), "%.3f s", std::chrono::duration<double>(time).count());
+  return text.data();
+}
 
-struct PacketHeader {
-  u32 seconds;
-  u32 fraction;
-  u32 captured_size;
-  u32 original_size;
-};
+std::string packets_text(u64 count) {
+  return std::to_string(count) + (count == 1 ? " packet" : " packets");
+}
 
-class Reader {
- public:
-  explicit Reader(const std::string& path) : path_(path), file_(std::fopen(path.c_str(), "rbe")) {
-    if (!file_) throw_errno(path);
+// What a replay has that its user may not expect. The numbers count packets.
+struct Surprises {
+  u64 cut = 0;
+  u64 foreign = 0;
+  u64 early = 0;
+  u64 later_fragments = 0;
+  Duration longest_gap{};
+
+  void describe(std::vector<std::string>& notes) const {
+    const auto note = [&](u64 count, const std::string& what) {
+      if (count > 0) notes.push_back("warning: " + packets_text(count) + " " + what);
+    };
+    note(cut, "captured only in part will arrive cut short; tcpdump -s 0 captures all");
+    note(foreign, "that Ethernet cannot carry will be left out");
+    note(early, "stamped earlier than a packet before will follow that one without a pause");
+    note(later_fragments,
+         "will match no rule on a port: as on a card, only the first IP fragment has the port");
+    if (longest_gap > kLongGap) {
+      notes.push_back("warning: the longest gap between packets is " + seconds_text(longest_gap) +
+                      "; --max-gap SECONDS shortens the gaps");
+    }
   }
-
-  [[noreturn]] void fail(const std::string& cause) const {
-    throw std::runtime_error(path_ + ": " + cause);
-  }
-
-  // Fewer than asked for only at the end of the file.
-  std::size_t read(Bytes to) {
-    const std::size_t size = to.empty() ? 0 : std::fread(to.data(), 1, to.size(), file_.get());
-    if (std::ferror(file_.get()) != 0) throw_errno(path_);
-    return size;
-  }
-
- private:
-  struct Close {
-    void operator()(std::FILE* file) const { std::fclose(file); }
-  };
-
-  std::string path_;
-  std::unique_ptr<std::FILE, Close> file_;
 };
 
 }  // namespace
 
-Capture::Capture(const std::string& path) {
-  Reader reader(path);
-  FileHeader file{};
-  const bool has_header = reader.read(writable_bytes_of(file)) == sizeof(file);
-  const bool swapped = file.magic != kMicrosecondMagic && file.magic != kNanosecondMagic;
-  const auto value = [swapped](u32 stored) { return swapped ? bswap_32(stored) : stored; };
-  if (file.magic == kPcapngMagic) reader.fail("this is pcapng; convert it with `editcap -F pcap`");
-  if (!has_header ||
-      (value(file.magic) != kMicrosecondMagic && value(file.magic) != kNanosecondMagic)) {
-    reader.fail("not a pcap file");
-  }
-  if (value(file.link_type) != kEthernet) {
-    reader.fail("link type " + std::to_string(value(file.link_type)) + " is not Ethernet");
+Capture::Capture(const std::string& path, Duration max_gap) {
+  CaptureFile file(path);
+  const LinkLayer link(file.link_type());
+  if (link.make_frame == nullptr) {
+    file.fail("link type " + std::to_string(file.link_type()) + " (" + link.name +
+              ") is not Ethernet, Linux cooked, loopback or raw IP");
   }
 
-  const std::chrono::nanoseconds unit(value(file.magic) == kNanosecondMagic ? 1 : 1000);
-  Duration first{};
-  PacketHeader header{};
-  while (const std::size_t got = reader.read(writable_bytes_of(header))) {
-    const std::string name = "packet " + std::to_string(packets_.size() + 1);
-    if (got != sizeof(header)) reader.fail("the file ends inside " + name);
-    if (value(header.captured_size) > kMaxPacketSize) reader.fail(name + " is too long");
-    if (header.captured_size != header.original_size) reader.fail(name + " was captured in part");
-    std::vector<u8> bytes(value(header.captured_size));
-    if (reader.read(bytes) != bytes.size()) reader.fail("the file ends inside " + name);
-
-    const Duration time =
-        std::chrono::seconds(value(header.seconds)) + unit * value(header.fraction);
-    if (packets_.empty()) first = time;
-    packets_.push_back({time - first, std::move(bytes)});
+  Surprises surprises;
+  Duration latest_stamp{};
+  Duration length{};
+  while (const std::optional<CaptureFile::Record> record = file.next()) {
+    std::optional<std::vector<u8>> frame = link.make_frame(record->bytes);
+    if (!frame) {
+      ++surprises.foreign;
+      continue;
+    }
+    if (packets_.empty()) latest_stamp = record->time;
+    const Duration gap = std::clamp(record->time - latest_stamp, Duration{}, max_gap);
+    if (record->is_cut) ++surprises.cut;
+    if (record->time < latest_stamp) ++surprises.early;
+    if (is_later_fragment(*frame)) ++surprises.later_fragments;
+    surprises.longest_gap = std::max(surprises.longest_gap, gap);
+    latest_stamp = std::max(latest_stamp, record->time);
+    length += gap;
+    packets_.push_back({length, std::move(*frame)});
   }
+
+  notes_.push_back("the replay has " + packets_text(packets_.size()) + " and takes " +
+                   seconds_text(length));
+  if (file.ended_early()) {
+    notes_.emplace_back("warning: the file ends inside a packet, which will be left out");
+  }
+  if (!link.is_ethernet) {
+    notes_.push_back("warning: a " + link.name +
+                     " capture has no Ethernet headers, so its packets are addressed to " +
+                     kSuppliedAddress);
+  }
+  surprises.describe(notes_);
 }
 
 }  // namespace mlx5_model

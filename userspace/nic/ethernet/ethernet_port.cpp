@@ -14,14 +14,14 @@ constexpr u32 kMaxObjects = 1 << kLogMaxEthernetObjects;
 
 }  // namespace
 
-EthernetPort::EthernetPort(Hca& hca, const std::string& capture_path)
+EthernetPort::EthernetPort(Hca& hca, Capture capture)
     : transport_domains(1, 1 + kMaxObjects),
       counter_sets(1, 1 + kMaxCounterSets),
       queues(kFirstQueue, kFirstQueue + kMaxObjects),
       receivers(1, 1 + kMaxObjects),
       tables(1, 1 + kMaxObjects),
       hca_(hca),
-      capture_(capture_path) {}
+      capture_(std::move(capture)) {}
 
 void EthernetPort::reset() {
   root_table.reset();

@@ -25,7 +25,9 @@ class EthernetPort {
     u32 out_of_buffer = 0;
   };
 
-  EthernetPort(Hca& hca, const std::string& capture_path);
+  EthernetPort(Hca& hca, Capture capture);
+
+  [[nodiscard]] const Capture& capture() const { return capture_; }
 
   void reset();
   // To be called after any command that changes what follows.

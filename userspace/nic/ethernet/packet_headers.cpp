@@ -24,6 +24,10 @@ constexpr std::size_t kVlanTagSize = 4;
 constexpr std::size_t kIpv6HeaderSize = 40;
 constexpr Field kIpv4HeaderWords = {4, 4};
 constexpr Field kIpv4FragmentOffset = {51, 13};
+constexpr Field kIpv6FragmentOffset = {16, 13};
+constexpr Field kExtensionNextHeader = bytes_at(0, 1);
+constexpr Field kExtensionFurtherUnits = bytes_at(1, 1);
+constexpr std::size_t kExtensionUnit = 8;
 
 constexpr auto kFromEthernet = std::to_array<Copy>({
     {MATCH(dmac_47_16), bytes_at(0, 4)},
@@ -70,33 +74,74 @@ void copy_fields(PacketHeaders& headers, ConstBytes header, std::span<const Copy
   }
 }
 
+bool is_vlan_tag(ConstBytes rest) {
+  return get(rest, kEtherType) == ETH_P_8021Q || get(rest, kEtherType) == ETH_P_8021AD;
+}
+
+// What an IP packet carries. A fragment other than the first does not start with a header.
+struct IpPayload {
+  ConstBytes bytes;
+  bool is_later_fragment = false;
+};
+
+IpPayload parse_ipv4(PacketHeaders& headers, ConstBytes packet) {
+  copy_fields(headers, packet, kFromIpv4);
+  return {tail(packet, get(packet, kIpv4HeaderWords) * sizeof(u32)),
+          get(packet, kIpv4FragmentOffset) != 0};
+}
+
+IpPayload parse_ipv6(PacketHeaders& headers, ConstBytes packet) {
+  copy_fields(headers, packet, kFromIpv6);
+  IpPayload payload{tail(packet, kIpv6HeaderSize)};
+  while (!payload.bytes.empty() && !payload.is_later_fragment) {
+    const u32 kind = get(headers, MATCH(ip_protocol));
+    std::size_t units = 1;
+    if (kind == IPPROTO_FRAGMENT) {
+      payload.is_later_fragment = get(payload.bytes, kIpv6FragmentOffset) != 0;
+    } else if (kind == IPPROTO_HOPOPTS || kind == IPPROTO_ROUTING || kind == IPPROTO_DSTOPTS) {
+      units += get(payload.bytes, kExtensionFurtherUnits);
+    } else {
+      break;
+    }
+    put(headers, MATCH(ip_protocol), get(payload.bytes, kExtensionNextHeader));
+    payload.bytes = tail(payload.bytes, units * kExtensionUnit);
+  }
+  return payload;
+}
+
+// The match has fields for two VLAN tags, of which the "first" is the outer one.
+IpPayload parse_up_to_ip(PacketHeaders& headers, ConstBytes packet) {
+  copy_fields(headers, packet, kFromEthernet);
+  ConstBytes rest = tail(packet, kAddressesSize);
+  if (is_vlan_tag(rest)) {
+    put(headers, MATCH(cvlan_tag), get(rest, kEtherType) == ETH_P_8021Q);
+    copy_fields(headers, rest, kFromVlanTag);
+    rest = tail(rest, kVlanTagSize);
+  }
+  if (is_vlan_tag(rest)) rest = tail(rest, kVlanTagSize);
+  const u32 type = get(rest, kEtherType);
+  put(headers, MATCH(ethertype), type);
+  rest = tail(rest, kEtherType.end_byte());
+  if (type == ETHERTYPE_IP) return parse_ipv4(headers, rest);
+  if (type == ETHERTYPE_IPV6) return parse_ipv6(headers, rest);
+  return {};
+}
+
 }  // namespace
 
 PacketHeaders parse_headers(ConstBytes packet) {
   PacketHeaders headers{};
-  copy_fields(headers, packet, kFromEthernet);
-  ConstBytes rest = tail(packet, kAddressesSize);
-  if (get(rest, kEtherType) == ETHERTYPE_VLAN) {
-    put(headers, MATCH(cvlan_tag), 1);
-    copy_fields(headers, rest, kFromVlanTag);
-    rest = tail(rest, kVlanTagSize);
-  }
-  const u32 type = get(rest, kEtherType);
-  put(headers, MATCH(ethertype), type);
-  rest = tail(rest, kEtherType.end_byte());
-
-  if (type == ETHERTYPE_IP) {
-    copy_fields(headers, rest, kFromIpv4);
-    if (get(rest, kIpv4FragmentOffset) != 0) return headers;
-    rest = tail(rest, get(rest, kIpv4HeaderWords) * sizeof(u32));
-  } else if (type == ETHERTYPE_IPV6) {
-    copy_fields(headers, rest, kFromIpv6);
-    rest = tail(rest, kIpv6HeaderSize);
-  }
+  const IpPayload payload = parse_up_to_ip(headers, packet);
+  if (payload.is_later_fragment) return headers;
   const u32 protocol = get(headers, MATCH(ip_protocol));
-  if (protocol == IPPROTO_UDP) copy_fields(headers, rest, kFromUdp);
-  if (protocol == IPPROTO_TCP) copy_fields(headers, rest, kFromTcp);
+  if (protocol == IPPROTO_UDP) copy_fields(headers, payload.bytes, kFromUdp);
+  if (protocol == IPPROTO_TCP) copy_fields(headers, payload.bytes, kFromTcp);
   return headers;
+}
+
+bool is_later_fragment(ConstBytes packet) {
+  PacketHeaders headers{};
+  return parse_up_to_ip(headers, packet).is_later_fragment;
 }
 
 bool can_match_on(const PacketHeaders& mask) {

@@ -12,6 +12,9 @@ using PacketHeaders = std::array<u8, 64>;
 
 [[nodiscard]] PacketHeaders parse_headers(ConstBytes packet);
 
+// Whether it is an IP fragment other than the first, and so has no ports to match.
+[[nodiscard]] bool is_later_fragment(ConstBytes packet);
+
 // Whether parse_headers() fills in every field of the mask.
 [[nodiscard]] bool can_match_on(const PacketHeaders& mask);
 

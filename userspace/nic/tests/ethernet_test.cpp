@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "ethernet/capture.hpp"
 #include "tests/connection.hpp"
 #include "tests/ethernet_driver.hpp"
 
@@ -63,24 +62,13 @@ TEST_F(Ethernet, ShortReceiveFailsTheQueue) {
   EXPECT_TRUE(is_zero(ring.memory));
 }
 
-TEST(Captures, BadFilesNameTheCause) {
-  const auto complains = [](const char* cause, const auto& damage) {
-    std::vector<u8> bytes = pcap_of({udp_frame(7, 1)});
-    damage(bytes);
-    try {
-      const Capture capture(MemoryFile(bytes).path());
-    } catch (const std::runtime_error& error) {
-      return std::string(error.what()).find(cause) != std::string::npos;
-    }
-    return false;
-  };
-  EXPECT_TRUE(complains("not a pcap file", [](auto& bytes) { bytes[0] = 0; }));
-  EXPECT_TRUE(complains("pcapng", [](auto& bytes) { put(bytes, bytes_at(0, 4), 0x0a0d0d0a); }));
-  EXPECT_TRUE(complains("link type 113", [](auto& bytes) { bytes[23] = 113; }));
-  EXPECT_TRUE(complains("ends inside packet 1", [](auto& bytes) { bytes.pop_back(); }));
-  EXPECT_TRUE(complains("ends inside packet 2", [](auto& bytes) { bytes.push_back(0); }));
-  EXPECT_TRUE(complains("too long", [](auto& bytes) { bytes[32] = 0xff; }));
-  EXPECT_TRUE(complains("in part", [](auto& bytes) { ++bytes[39]; }));
+TEST_F(Ethernet, AReceiveMayRunPastItsKeyIfThePacketDoesNot) {
+  const auto size = static_cast<u32>(frames[1].size());
+  driver.post_receive(queue.receives, {ring.at(ring.all.size - size, 1000)});
+  queue.add_rule(8);
+  driver.run(1s);
+  EXPECT_EQ(driver.poll(queue.cq).value().syndrome(), kSuccess);
+  EXPECT_TRUE(same(ring.memory.last(size), frames[1]));
 }
 
 }  // namespace

@@ -124,7 +124,13 @@ std::vector<u8> Round::make_capture() {
     if (random_.one_in(2)) random_.damage(frames.back());
     if (random_.one_in(4)) frames.back().resize(random_.below(50));
   }
-  return pcap_of(frames);
+  std::vector<u8> file = pcap_of(frames);
+  constexpr std::array<u16, 5> kOtherLinkTypes{0, 101, 113, 229, 276};
+  if (random_.one_in(4)) {
+    put(file, bytes_at(20, 4), kOtherLinkTypes[random_.below(kOtherLinkTypes.size())]);
+  }
+  if (random_.one_in(8)) file.resize(file.size() - random_.below(100));
+  return file;
 }
 
 Settings Round::make_settings() {

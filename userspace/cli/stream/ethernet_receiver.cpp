@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 // Plain Ethernet packets, one to a cell. ODP does not cover raw packet queues, so the ring is a
-// dma-buf. packet_slots.hpp says how a packet that is too long for its cell does no harm.
+// dma-buf.
 #include "stream/ip_fragment.hpp"
 #include "stream/options.hpp"
 #include "stream/output_file.hpp"
-#include "stream/packet_slots.hpp"
 #include "stream/ring.hpp"
 #include "support/interrupt.hpp"
 
@@ -19,7 +18,10 @@ namespace {
 using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
 
-constexpr std::uint32_t default_packet_slots = 4096;
+constexpr std::uint32_t default_cells = 4096;
+// A packet that is longer than its receive fails the whole queue, so every receive ends in one
+// shared buffer that nobody reads. It has room for the longest packet that a capture can hold.
+constexpr std::size_t overflow_size = 262'144;
 
 struct pcap_header {
   std::uint32_t magic = 0xa1b2c3d4;
@@ -51,17 +53,17 @@ class ethernet_receiver {
       : options_(options),
         nic_(nic),
         pd_(nic),
-        slots_(options.slots.value_or(default_packet_slots), options.ethernet.packet_size),
-        ring_(owner, pd_, memory_kind::dmabuf, slots_.cells(), options.ethernet.packet_size, false,
-              ring::write_order::strict),
-        completions_(nic, static_cast<int>(slots_.count())),
-        queue_(pd_, completions_, slots_.count()),
+        ring_(owner, pd_, memory_kind::dmabuf, options.slots.value_or(default_cells),
+              options.ethernet.packet_size),
+        overflow_(owner, pd_, memory_kind::dmabuf, 1, overflow_size),
+        completions_(nic, static_cast<int>(ring_.cells())),
+        queue_(pd_, completions_, static_cast<std::uint32_t>(ring_.cells()), 2),
         drops_before_(packets_out_of_buffer(nic)) {
     if (!options.output.empty()) {
       const auto longest = static_cast<std::uint32_t>(ring_.cell(0).size());
       output_.emplace(options.output).append(bytes_of(pcap_header{.longest_packet = longest}));
     }
-    for (std::uint32_t slot = 0; slot < slots_.count(); ++slot) post_receive();
+    for (std::size_t cell = 0; cell < ring_.cells(); ++cell) release(cell);
     queue_.steer({options.ethernet.mac, options.ethernet.udp_port});
     warn("receiving on " + nic.info().name);
   }
@@ -104,15 +106,14 @@ class ethernet_receiver {
     counts.add("bytes", bytes_);
     counts.add("checksum", checksum_);
     counts.add("milliseconds", commentary_.elapsed_ms());
-    counts.add("ring_slots", slots_.count());
+    counts.add("ring_slots", ring_.cells());
     ring_.describe(counts);
     return counts;
   }
 
  private:
-  void post_receive() {
-    const std::size_t cell = slots_.next_cell();
-    queue_.post_receive(ring_.receive_into(cell, slots_.cells_per_receive()), cell);
+  void release(std::size_t cell) {
+    queue_.post_receive(std::array{ring_.receive_into(cell), overflow_.receive_into(0)}, cell);
   }
 
   void take(const ibv_wc& completion) {
@@ -124,7 +125,7 @@ class ethernet_receiver {
       warn("a packet of " + std::to_string(completion.byte_len) +
            " bytes is longer than --packet-size; such packets are counted and left out");
     }
-    post_receive();
+    release(completion.wr_id);
   }
 
   void keep(const_byte_span bytes) {
@@ -159,8 +160,8 @@ class ethernet_receiver {
   const receiver_options& options_;
   const device& nic_;
   protection_domain pd_;
-  packet_slots slots_;
   ring ring_;
+  ring overflow_;
   completion_queue completions_;
   raw_packet_queue queue_;
   std::optional<std::uint32_t> drops_before_;

@@ -16,10 +16,7 @@
 namespace hmm_p2p::stream {
 namespace {
 
-unsigned receive_access(ring::write_order order) {
-  return IBV_ACCESS_LOCAL_WRITE |
-         (order == ring::write_order::relaxed ? IBV_ACCESS_RELAXED_ORDERING : 0);
-}
+constexpr unsigned receive_access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_RELAXED_ORDERING;
 
 std::size_t round_up(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
 
@@ -47,17 +44,16 @@ buffer allocate_on(gpu& owner, memory_kind kind, std::size_t size) {
 }  // namespace
 
 ring::ring(gpu& owner, const protection_domain& pd, memory_kind kind, std::size_t cells,
-           std::size_t cell_size, bool odp_p2p, write_order order)
+           std::size_t cell_size, bool odp_p2p)
     : gpu_(owner),
       kind_(kind),
       cells_(cells),
       cell_size_(round_up(cell_size, cell_alignment)),
       memory_(allocate_on(owner, kind, cells * cell_size_)),
-      region_(
-          kind == memory_kind::dmabuf
-              ? memory_region::dmabuf(pd, memory_, receive_access(order))
-              : memory_region::on_demand(pd, memory_.bytes(),
-                                         receive_access(order) | (odp_p2p ? access_odp_p2p : 0))) {
+      region_(kind == memory_kind::dmabuf
+                  ? memory_region::dmabuf(pd, memory_, receive_access)
+                  : memory_region::on_demand(pd, memory_.bytes(),
+                                             receive_access | (odp_p2p ? access_odp_p2p : 0))) {
   if (kind == memory_kind::dmabuf) return;
 
   // A card drops a datagram that faults, and stalls a connection that does.

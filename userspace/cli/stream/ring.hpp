@@ -12,22 +12,16 @@ namespace hmm_p2p::stream {
 /// addresses and never their contents: one load would take the page off the GPU.
 class ring {
  public:
-  /// Whether the NIC's writes may overtake each other, which is safe if no two share a byte.
-  enum class write_order : std::uint8_t { relaxed, strict };
-
   /// `kind` is `system`, for `malloc` memory in an ODP region, or `dmabuf`. With `odp_p2p` the
   /// ODP region asks for the direct path.
   ring(gpu& owner, const protection_domain& pd, memory_kind kind, std::size_t cells,
-       std::size_t cell_size, bool odp_p2p = false, write_order order = write_order::relaxed);
+       std::size_t cell_size, bool odp_p2p = false);
 
   [[nodiscard]] std::size_t cells() const noexcept { return cells_; }
   [[nodiscard]] byte_span cell(std::size_t index) const {
     return memory_.bytes().subspan(index * cell_size_, cell_size_);
   }
-  /// `count` cells in a row.
-  [[nodiscard]] ibv_sge receive_into(std::size_t index, std::size_t count = 1) const {
-    return region_.local(memory_.bytes().subspan(index * cell_size_, count * cell_size_));
-  }
+  [[nodiscard]] ibv_sge receive_into(std::size_t index) const { return region_.local(cell(index)); }
 
   /// What the GPU does with bytes whose completions have arrived.
   [[nodiscard]] std::uint64_t checksum(const_byte_span bytes);

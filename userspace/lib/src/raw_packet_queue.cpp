@@ -63,7 +63,7 @@ void require_ethernet(const protection_domain& pd) {
 }  // namespace
 
 raw_packet_queue::raw_packet_queue(const protection_domain& pd, const completion_queue& receives,
-                                   std::uint32_t depth)
+                                   std::uint32_t depth, std::uint32_t segments)
     : port_(pd.port()) {
   require_ethernet(pd);
   ibv_qp_init_attr shape{};
@@ -71,7 +71,7 @@ raw_packet_queue::raw_packet_queue(const protection_domain& pd, const completion
   shape.send_cq = receives.get();
   shape.recv_cq = receives.get();
   shape.cap.max_recv_wr = depth;
-  shape.cap.max_recv_sge = 1;
+  shape.cap.max_recv_sge = segments;
   ibv_qp* qp = ibv_create_qp(pd.get(), &shape);
   qp_.reset(checked(qp, errno == EPERM ? "create a raw packet queue without CAP_NET_RAW"
                                        : "create a raw packet queue"));
@@ -87,7 +87,11 @@ raw_packet_queue::raw_packet_queue(const protection_domain& pd, const completion
 void raw_packet_queue::destroy(ibv_flow* flow) noexcept { ibv_destroy_flow(flow); }
 
 void raw_packet_queue::post_receive(const ibv_sge& into, std::uint64_t id) {
-  ibv_recv_wr request = receive_request({&into, 1}, id);
+  post_receive(std::span(&into, 1), id);
+}
+
+void raw_packet_queue::post_receive(std::span<const ibv_sge> into, std::uint64_t id) {
+  ibv_recv_wr request = receive_request(into, id);
   ibv_recv_wr* refused = nullptr;
   check_status(ibv_post_recv(get(), &request, &refused), "post a receive");
 }

@@ -5,6 +5,7 @@
 #include <hmm_p2p/protection_domain.hpp>
 
 #include <array>
+#include <span>
 #include <vector>
 
 namespace hmm_p2p {
@@ -19,11 +20,12 @@ struct packet_filter {
 class raw_packet_queue {
  public:
   raw_packet_queue(const protection_domain& pd, const completion_queue& receives,
-                   std::uint32_t depth);
+                   std::uint32_t depth, std::uint32_t segments = 1);
 
   [[nodiscard]] ibv_qp* get() const noexcept { return qp_.get(); }
 
   void post_receive(const ibv_sge& into, std::uint64_t id = 0);
+  void post_receive(std::span<const ibv_sge> into, std::uint64_t id = 0);
   /// From now on the packets that match come here, and no longer to the kernel's network stack.
   void steer(const packet_filter& filter);
   void stop_steering() noexcept { flows_.clear(); }

@@ -35,7 +35,7 @@ struct command {
   definer define;
 };
 
-/// What follows "--" on the command line. CLI11 never sees it, since it would split "[a,b]".
+/// What follows "--" on `run`'s command line. CLI11 never sees it, since it would split "[a,b]".
 inline std::span<char* const> words_after_dashes;
 
 }  // namespace hmm_p2p::cli

@@ -18,7 +18,8 @@ int dispatch(int argc, char** argv) {
     command->define(*app.add_subcommand(command->name, command->summary));
   }
   char** const end = argv + argc;
-  char** const dashes = std::find(argv, end, std::string_view("--"));
+  const bool starts_a_program = argc > 1 && argv[1] == std::string_view("run");
+  char** const dashes = starts_a_program ? std::find(argv, end, std::string_view("--")) : end;
   if (dashes != end) hmm_p2p::cli::words_after_dashes = {dashes + 1, end};
   try {
     app.parse(static_cast<int>(dashes - argv), argv);

@@ -172,6 +172,10 @@ class BadInput(BenchTest):
             done = self.refuse(value or option, "bench", option, value)
             self.assertEqual((done.returncode, done.stdout), (2, ""))
 
+    def test_no_command_ignores_words_after_dashes(self):
+        for command in ("bench", "doctor", "status"):
+            self.assertEqual(self.refuse("stray", command, "--", "stray").returncode, 2)
+
     def test_what_the_machine_lacks_exits_1(self):
         for option, value in [("--nic", "mlx5_9"), ("--gpu", "testgpu9"),
                               ("--output", "/absent/results.json")]:

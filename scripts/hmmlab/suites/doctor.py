@@ -21,7 +21,7 @@ _SWITCH = "/sys/module/mlx5_ib/parameters/odp_p2p"
 _DOCTOR = "hmm-p2p doctor --json --gpu testgpu0"
 # By address, since a GPU that cannot be opened has no name.
 _UNPRIVILEGED = ("setpriv --reuid 65534 --regid 65534 --clear-groups "
-                 "hmm-p2p doctor --json --gpu 0000:04:00.0 --no-probe")
+                 "hmm-p2p doctor --json --gpu 0000:04:00.0")
 _END_OF_CASE = re.compile(r"^status (\d+)$", re.MULTILINE)
 
 
@@ -35,25 +35,30 @@ class Case:
     # Parts of the pair's reason, fix or evidence.
     says: Sequence[str] = ()
     broken: Sequence[str] = ()
+    never_says: Sequence[str] = ()
 
 
 def _injecting(faults: str) -> str:
     return f"trap 'mlx5-model-inject mlx5_0' EXIT; mlx5-model-inject mlx5_0 {faults}; {_DOCTOR}"
 
 
-def _peer_cases(route: str, domain: str) -> list[Case]:
+def _forbidding(device: str) -> str:
+    return f"trap 'chmod a+rw {device}' EXIT; chmod go= {device}; {_UNPRIVILEGED}"
+
+
+def _peer_cases(route: str, domain: str, suspect: str) -> list[Case]:
     return [
         Case("healthy", _DOCTOR, "direct",
              [route, domain, "all 256 pages stayed on the GPU", "the topology is virtual",
               "writes was lost"]),
         Case("dropped writes", _injecting("drop-peer-writes"), "broken",
-             ["the GPU sees the old bytes"], ["write"]),
+             ["the GPU sees the old bytes", suspect], ["write"]),
         Case("failed reads", _injecting("fail-peer-reads"), "broken", ["vendor error"], ["read"]),
     ]
 
 
 _ON_SWITCH = [
-    *_peer_cases("by bus address", "no IOMMU"),
+    *_peer_cases("by bus address", "no IOMMU", "run hmm-p2p doctor there"),
     Case("both faults", _injecting("drop-peer-writes fail-peer-reads"), "broken",
          broken=["write", "read"]),
     Case("the fault scheme", f"{_DOCTOR} --no-probe", "unknown",
@@ -63,17 +68,19 @@ _ON_SWITCH = [
     Case("no probe", f"{_DOCTOR} --no-probe", "unknown", ["still needed: probe"]),
     Case("snapshot", f"{_DOCTOR} --save /tmp/saved >/dev/null; {_DOCTOR} --from /tmp/saved",
          "direct"),
-    Case("without root", _UNPRIVILEGED, "unknown", ["ACS unknown: needs root"]),
-    Case("a forbidden GPU",
-         f"trap 'chmod a+rw /dev/testgpu0' EXIT; chmod go= /dev/testgpu0; {_UNPRIVILEGED}",
-         "unknown", ["Permission denied", "access to the GPU's device file"]),
+    Case("without root", f"{_UNPRIVILEGED} --no-probe", "unknown", ["ACS unknown: needs root"]),
+    Case("a forbidden GPU", _forbidding("/dev/testgpu0"), "unknown",
+         ["/dev/testgpu0: Permission denied", "access to the GPU's device file", "no permission"],
+         never_says=["CUDA", "HIP", "no back end"]),
+    Case("a forbidden NIC", _forbidding("/dev/infiniband/uverbs0"), "unknown",
+         ["access to /dev/infiniband", "no permission"], never_says=["CUDA", "HIP"]),
     Case("switch off, and left off", f"echo N >{_SWITCH}; {_DOCTOR}; test $(<{_SWITCH}) = N",
          "migrates", ["odp_p2p is off", "256 of 256 pages moved to RAM",
                       "region that asked was direct", "run --memory as-is"]),
     Case("switch off, and dropped writes", f"echo N >{_SWITCH}; {_injecting('drop-peer-writes')}",
          "broken", ["in a region that asks: it completed, but", "let no job ask"], ["write"]),
 ]
-_ON_HOST_BRIDGE = _peer_cases("which the kernel allows", "its domain is DMA")
+_ON_HOST_BRIDGE = _peer_cases("which the kernel allows", "its domain is DMA", "iommu=pt")
 _ON_NO_ROUTE = [Case("healthy", _DOCTOR, "migrates", ["does not trust", "under one PCIe switch"])]
 _ON_BROKEN_FENCE = [
     Case("lost writes", _DOCTOR, "broken",
@@ -99,8 +106,10 @@ def _judge(case: Case, distance: str, output: str, status: int) -> Result:
                 BROKEN_STATUS if case.broken else 0)
     actual = (pair["nic"], pair["distance"], pair["verdict"], pair["broken_directions"], status)
     missing = [part for part in case.says if part not in text]
-    return verdict(case.name, actual == expected and not missing,
-                   f"{text}\nexpected {expected}, got {actual}; missing: {missing}")
+    unwanted = [part for part in case.never_says if part in text]
+    return verdict(case.name, actual == expected and not missing and not unwanted,
+                   f"{text}\nexpected {expected}, got {actual}; missing: {missing}; "
+                   f"unwanted: {unwanted}")
 
 
 def _run(context: Context, machine: Machine, distance: str, cases: Sequence[Case]) -> list[Result]:

@@ -4,6 +4,7 @@
 #include <hmm_p2p/error.hpp>
 
 #include "doctor/devices.hpp"
+#include "doctor/limits.hpp"
 #include "doctor/report.hpp"
 #include "doctor/sources/input.hpp"
 #include "doctor/sources/live.hpp"
@@ -31,6 +32,7 @@ struct options {
   std::optional<std::string> save;
   std::string gpu;
   std::string nic;
+  bool all = false;
   bool json = false;
   bool no_probe = false;
 };
@@ -63,7 +65,7 @@ void probe_all(machine& facts) {
     const nic_facts& nic = facts.nics[pair.nic];
     if (::isatty(STDERR_FILENO) != 0)
       std::cerr << "probing " << gpu.name << " and " << nic.name << '\n';
-    pair.probes = probe_pair(gpu, nic);
+    pair.probes = probe_pair(facts, pair);
   }
 }
 
@@ -87,7 +89,9 @@ void execute(const options& given) {
   if (!given.from && !given.no_probe) probe_all(facts);
 
   const diagnosis report = diagnose(facts);
-  std::cout << (given.json ? to_snapshot(facts, report) : to_text(report)) << std::flush;
+  const bool every_pair = given.all || !given.gpu.empty() || !given.nic.empty();
+  std::cout << (given.json ? to_snapshot(facts, report) : to_text(report, every_pair))
+            << std::flush;
   if (given.save) save(*given.save, to_snapshot(facts, report));
   if (std::ranges::count(report.pairs, verdict::broken, &pair_report::result) != 0) {
     throw CLI::RuntimeError(broken_status);
@@ -107,9 +111,10 @@ void define(CLI::App& app) {
   const auto given = std::make_shared<options>();
   app.add_option_function<std::string>(
          "--from", [given](const std::string& path) { given->from = path; },
-         "Judge a snapshot, hwloc XML, lspci output or `nvidia-smi topo -m`, of up to " +
+         "Judge a snapshot, hwloc or NCCL XML, lspci output or `nvidia-smi topo -m`, of up to " +
              rounded_size_text(largest_input) + "; - is standard input")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->check([](const std::string& path) { return path.empty() ? "needs a file" : ""; });
   app.add_option_function<std::string>(
          "--save", [given](const std::string& path) { given->save = path; },
          "Also write a snapshot, which --from reads")
@@ -117,6 +122,9 @@ void define(CLI::App& app) {
       ->check(check_save_path);
   app.add_option("--gpu", given->gpu, "Only the pairs of this GPU, by name or PCI address");
   app.add_option("--nic", given->nic, "Only the pairs of this NIC, by name or PCI address");
+  app.add_flag(
+      "--all", given->all,
+      "Show every pair in full, even if there are more than " + std::to_string(most_pairs_in_full));
   app.add_flag("--no-probe", given->no_probe, "Move no data");
   app.add_flag("--json", given->json, "Print the snapshot in place of the report");
   app.callback([given] { execute(*given); });

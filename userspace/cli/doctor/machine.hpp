@@ -11,7 +11,7 @@
 
 namespace hmm_p2p::doctor {
 
-enum class source { live, hwloc, lspci, topo_matrix };
+enum class source { live, hwloc, lspci, topo_matrix, nccl, rocm_smi, amd_smi, xpu_smi };
 
 /// As nvidia-smi names them.
 enum class distance { unknown, pix, pxb, phb, node, sys };
@@ -49,6 +49,7 @@ struct pci_function {
   std::optional<pcie_link> link;
   std::optional<bool> relaxed_ordering;
   std::optional<std::string> iommu_domain;  ///< as sysfs names it, or "none"
+  std::optional<bool> ats;                  ///< Address Translation Services are enabled
 };
 
 struct gpu_facts {
@@ -62,6 +63,7 @@ struct gpu_facts {
   std::optional<bool> managed_memory;
   std::optional<bool> dmabuf;
   std::optional<bool> alias;
+  std::optional<bool> coherent{};  ///< its memory is the machine's own, as in Grace Hopper
 };
 
 struct nic_facts {
@@ -75,11 +77,15 @@ struct nic_facts {
   std::optional<bool> memory_fault_scheme{};
 };
 
-enum class outcome { failed, wrong_bytes, migrated, in_place };
+enum class outcome { failed, wrong_bytes, migrated, in_place, not_run };
 
 struct transfer {
   outcome result = outcome::failed;
   std::string detail;
+
+  [[nodiscard]] bool is_fault() const {
+    return result == outcome::failed || result == outcome::wrong_bytes;
+  }
 };
 
 enum class probe_memory { odp, dmabuf };
@@ -109,6 +115,12 @@ struct kernel_facts {
   std::map<std::string, bool> config;  ///< the options that matter; empty if unreadable
 };
 
+/// ACSCtl lines that were given without the functions that they belong to.
+struct acs_tally {
+  unsigned ports = 0;
+  unsigned redirecting = 0;
+};
+
 struct machine {
   source origin = source::live;
   std::optional<kernel_facts> kernel;
@@ -120,6 +132,8 @@ struct machine {
   std::vector<nic_facts> nics;
   std::vector<pair_facts> pairs;
   std::vector<std::string> backend_problems;
+  std::optional<acs_tally> unnamed_ports;
+  std::optional<std::string> ignored;  ///< what else the file holds
 };
 
 }  // namespace hmm_p2p::doctor

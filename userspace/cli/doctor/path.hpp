@@ -14,6 +14,8 @@ struct path {
   distance length = distance::unknown;
   /// Both ends and the bridges between them. Empty if the source has no tree.
   std::vector<const pci_function*> functions;
+  /// The source shows where the ends meet, or the host bridge of each.
+  bool complete = false;
 
   [[nodiscard]] bool shares_a_bridge() const {
     return length == distance::pix || length == distance::pxb;
@@ -24,9 +26,5 @@ struct path {
 
 /// Whether the function sends peer traffic up to the root complex.
 [[nodiscard]] bool redirects(const pci_function& function);
-
-/// Whether the kernel's P2PDMA core trusts the host bridges of this pair, by the rule of Linux 7.3.
-[[nodiscard]] std::optional<bool> kernel_trusts_host_bridge(const machine& facts,
-                                                            const pair_facts& pair);
 
 }  // namespace hmm_p2p::doctor

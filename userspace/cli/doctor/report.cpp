@@ -1,72 +1,74 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "doctor/report.hpp"
 
+#include "doctor/layout.hpp"
 #include "doctor/path.hpp"
+#include "doctor/summary.hpp"
 #include "support/table.hpp"
 #include "support/text.hpp"
 
-#include <algorithm>
-#include <array>
+#include <compare>
+#include <set>
 
 namespace hmm_p2p::doctor {
 namespace {
 
-constexpr std::size_t line_width = 100;
-constexpr std::size_t status_width = 9;
-constexpr std::size_t topic_width = 10;
+/// Longer advice is printed once, and later sections refer to it.
+constexpr std::size_t longest_repeated_advice = 200;
 
-std::string padded(std::string_view text, std::size_t width) {
-  return std::string(text) + std::string(width - std::min(width, text.size()), ' ');
-}
-
-/// Later lines are indented by the width of `lead`.
-std::string paragraph(const std::string& lead, std::string_view text) {
-  const std::string safe = printable(std::string(text), '?');
-  std::string done;
-  std::string line = lead;
-  for (const std::string_view word : split(safe, " ")) {
-    if (line.size() > lead.size() && line.size() + 1 + word.size() > line_width) {
-      done += line + "\n";
-      line.assign(lead.size(), ' ');
-    }
-    line.append(line.size() > lead.size() ? " " : "").append(word);
-  }
-  return done + line + "\n";
-}
-
-std::string row(std::string_view level, std::string_view topic, std::string_view text) {
-  return paragraph("  " + padded(level, status_width) + padded(topic, topic_width), text);
-}
-
-std::string list(const findings& evidence, const std::string& said_later = {}) {
+struct section_row {
+  std::string level;
+  std::string topic;
   std::string text;
+  bool is_advice = false;
+
+  auto operator<=>(const section_row&) const = default;
+};
+
+using section_body = std::vector<section_row>;
+
+section_body rows_of(const findings& evidence, const std::string& said_later = {}) {
+  section_body rows;
   for (const finding& item : evidence) {
-    text += row(to_string(item.level), item.topic, item.text);
+    rows.push_back({std::string(to_string(item.level)), item.topic, item.text});
     if (!item.advice.empty() && !contains(said_later, item.advice)) {
-      text += row("", "", "-> " + item.advice);
+      rows.push_back({"", "", item.advice, true});
     }
   }
-  return text;
+  return rows;
 }
 
 /// Sections with the same body are printed once, under all their titles.
 class sections {
  public:
-  void add(const std::string& title, const std::string& body) {
-    const auto [entry, is_new] = positions_.try_emplace(body, titles_.size());
+  void add(const std::string& title, section_body body) {
+    const auto [entry, is_new] = positions_.try_emplace(std::move(body), titles_.size());
     if (is_new) titles_.emplace_back("", &entry->first);
     titles_[entry->second].first += printable(title, '?') + "\n";
   }
 
   [[nodiscard]] std::string text() const {
     std::string all;
-    for (const auto& [titles, body] : titles_) all += titles + *body + "\n";
+    std::map<std::string_view, std::string_view> first_said_under;
+    for (const auto& [titles, body] : titles_) {
+      all += titles;
+      for (const section_row& row : *body) {
+        std::string said = row.text;
+        if (row.is_advice && said.size() > longest_repeated_advice) {
+          const auto [first, is_new] = first_said_under.try_emplace(
+              row.text, std::string_view(titles).substr(0, titles.find('\n')));
+          if (!is_new) said = "as above, under \"" + std::string(first->second) + "\"";
+        }
+        all += finding_row(row.level, row.topic, row.level.empty() ? "-> " + said : said);
+      }
+      all += '\n';
+    }
     return all;
   }
 
  private:
-  std::map<std::string, std::size_t> positions_;
-  std::vector<std::pair<std::string, const std::string*>> titles_;
+  std::map<section_body, std::size_t> positions_;
+  std::vector<std::pair<std::string, const section_body*>> titles_;
 };
 
 std::string title_of(const std::string& kind, const device_report& device) {
@@ -75,35 +77,39 @@ std::string title_of(const std::string& kind, const device_report& device) {
          (device.model.empty() ? "" : " (" + device.model + ")");
 }
 
-std::string table_of(const diagnosis& report) {
-  table rows{{"GPU", "NIC", "distance", "verdict"}};
-  for (const pair_report& pair : report.pairs) {
-    const std::string directions = join(pair.broken_directions, ", ");
-    rows.push_back({printable(report.gpus[pair.gpu].name, '?'),
-                    printable(report.nics[pair.nic].name, '?'), std::string(to_string(pair.length)),
-                    std::string(to_string(pair.result)) +
-                        (directions.empty() ? "" : " (" + directions + ")")});
+/// Leaves out those that the choice of pairs has left without one.
+void add_devices(sections& all, const diagnosis& report, const std::string& kind,
+                 const std::vector<device_report>& devices, std::size_t pair_report::* end) {
+  std::set<std::size_t> paired;
+  for (const pair_report& pair : report.pairs) paired.insert(pair.*end);
+  for (std::size_t index = 0; index < devices.size(); ++index) {
+    if (paired.empty() || paired.contains(index)) {
+      all.add(title_of(kind, devices[index]), rows_of(devices[index].evidence));
+    }
   }
-  return align(rows, std::vector<column>(rows.front().size(), {flush::left}));
 }
 
 }  // namespace
 
-std::string to_text(const diagnosis& report) {
-  constexpr std::array origins{"examined live", "from hwloc XML", "from lspci",
-                               "from nvidia-smi topo -m"};
+std::string to_text(const diagnosis& report, bool every_pair) {
+  if (!every_pair && report.pairs.size() > most_pairs_in_full) return summarise(report);
   sections all;
-  all.add(std::string("Machine, ") + origins.at(static_cast<std::size_t>(report.origin)),
-          list(report.evidence));
-  for (const device_report& gpu : report.gpus) all.add(title_of("GPU", gpu), list(gpu.evidence));
-  for (const device_report& nic : report.nics) all.add(title_of("NIC", nic), list(nic.evidence));
-  for (const pair_report& pair : report.pairs) {
-    all.add("Pair " + report.gpus[pair.gpu].name + " and " + report.nics[pair.nic].name + ": " +
-                std::string(to_string(pair.length)),
-            list(pair.evidence, pair.fix) + row("verdict", to_string(pair.result), pair.reason) +
-                (pair.fix.empty() ? "" : row("fix", "", pair.fix)));
+  all.add(machine_title(report), rows_of(report.evidence));
+  add_devices(all, report, "GPU", report.gpus, &pair_report::gpu);
+  add_devices(all, report, "NIC", report.nics, &pair_report::nic);
+  if (report.pairs.empty()) return all.text() + paragraph("", report.message);
+
+  table verdicts{{"GPU", "NIC", "distance", "verdict"}};
+  for (const pair_report* pair : ranked(report)) {
+    const std::string length(to_string(pair->length));
+    section_body body = rows_of(pair->evidence, pair->fix);
+    body.push_back({"verdict", std::string(to_string(pair->result)), pair->reason});
+    if (!pair->fix.empty()) body.push_back({"fix", "", pair->fix, true});
+    all.add("Pair " + name_of(report, *pair) + ": " + length, std::move(body));
+    verdicts.push_back({printable(report.gpus[pair->gpu].name, '?'),
+                        printable(report.nics[pair->nic].name, '?'), length, verdict_text(*pair)});
   }
-  return all.text() + (report.pairs.empty() ? paragraph("", report.message) : table_of(report));
+  return all.text() + align(verdicts, std::vector<column>(verdicts.front().size(), {flush::left}));
 }
 
 }  // namespace hmm_p2p::doctor

@@ -5,17 +5,11 @@
 #include "support/size.hpp"
 #include "support/text.hpp"
 
-#include <sstream>
-
 namespace hmm_p2p::doctor {
 namespace {
 
 /// What a GPU offers unless it is set up for a large BAR.
 constexpr std::uint64_t legacy_bar_size = std::uint64_t{256} << 20;
-
-bool was_denied(const std::string& problem) {
-  return contains(problem, "Permission denied") || contains(problem, "Operation not permitted");
-}
 
 std::string advise_on_hmm(const std::string& backend) {
   if (backend == "kfd") return "use a kernel with CONFIG_HSA_AMD_SVM";
@@ -38,7 +32,8 @@ finding check_backend(const machine& facts, const gpu_facts& gpu) {
   if (gpu.backend.empty()) {
     const std::string reasons = join(facts.backend_problems, "; ");
     if (was_denied(reasons)) {
-      return {"memory", status::unknown, "this user may not open a GPU (" + reasons + ")",
+      return {"memory", status::unknown,
+              "this user has no permission to open a GPU (" + reasons + ")",
               "give this user access to the GPU's device file, or run as root"};
     }
     return {"memory", status::unknown,
@@ -111,21 +106,6 @@ finding check_bar(const gpu_facts& gpu, const pci_function& function) {
   return {"bar", status::ok, against};
 }
 
-finding check_link(const pcie_link& link, bool may_be_idle) {
-  std::ostringstream text;
-  text << link.speed << " GT/s x" << link.width;
-  if (link.speed >= link.max_speed && link.width >= link.max_width) {
-    return {"link", status::ok, text.str()};
-  }
-  text << ", of " << link.max_speed << " GT/s x" << link.max_width;
-  if (may_be_idle && link.width >= link.max_width) {
-    return {"link", status::note,
-            text.str() + ". Not a fault: an idle GPU slows its link to save power"};
-  }
-  return {"link", status::warning, text.str() + ", which limits bandwidth",
-          "check what the slot offers"};
-}
-
 finding check_iommu(const std::string& domain) {
   if (domain == "none") return {"iommu", status::ok, "no IOMMU translates its DMA"};
   if (domain == "blocked" || domain == "unmanaged") {
@@ -133,11 +113,12 @@ finding check_iommu(const std::string& domain) {
             "its domain is " + domain + ", as for a device that is given to a guest"};
   }
   return {"iommu", status::ok,
-          "its domain is " + domain + ", which is fine: peers are mapped through the DMA API"};
+          "its domain is " + domain + "; peers are mapped through the DMA API"};
 }
 
-void check_function(findings& found, const pci_function& function, bool may_be_idle) {
-  if (function.link) found.push_back(check_link(*function.link, may_be_idle));
+void check_function(findings& found, const machine& facts, const pci_function& function,
+                    bool is_gpu) {
+  append(found, check_link(facts, function, is_gpu));
   found.push_back(function.iommu_domain
                       ? check_iommu(*function.iommu_domain)
                       : finding{"iommu", status::unknown, "its domain is not shown"});
@@ -181,18 +162,30 @@ finding check_relaxed_ordering(bool allowed) {
   }
   return {"ordering", status::warning,
           "relaxed ordering is off in its device control, which can more than halve peer bandwidth",
-          "allow relaxed ordering in the firmware, and register with IBV_ACCESS_RELAXED_ORDERING"};
+          "enable the PCIe Relaxed Ordering setting in the machine's BIOS, so that lspci shows "
+          "RlxdOrd+ "
+          "in DevCtl, and register with IBV_ACCESS_RELAXED_ORDERING. The NIC's own PCI_WR_ORDERING "
+          "(mlxconfig) must stay per_mkey: force_relax lets a completion overtake its data"};
 }
 
 }  // namespace
 
+bool was_denied(std::string_view problem) {
+  return contains(problem, "Permission denied") || contains(problem, "peration not permitted");
+}
+
 findings check_gpu(const machine& facts, const gpu_facts& gpu) {
+  if (gpu.coherent == true) {
+    return {{"memory", status::ok,
+             "it is coherent: its memory is a NUMA node, which a NIC reaches as it does RAM, so it "
+             "needs neither the series nor an alias"}};
+  }
   findings found;
   if (facts.origin == source::live) found.push_back(check_backend(facts, gpu));
   found.push_back(check_alias(facts, gpu));
   if (const pci_function* function = function_of(facts, gpu)) {
     found.push_back(check_bar(gpu, *function));
-    check_function(found, *function, true);
+    check_function(found, facts, *function, true);
   }
   return found;
 }
@@ -204,7 +197,7 @@ findings check_nic(const machine& facts, const nic_facts& nic) {
     if (function->relaxed_ordering) {
       found.push_back(check_relaxed_ordering(*function->relaxed_ordering));
     }
-    check_function(found, *function, false);
+    check_function(found, facts, *function, false);
   }
   return found;
 }

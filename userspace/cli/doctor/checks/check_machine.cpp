@@ -3,6 +3,7 @@
 
 #include <hmm_p2p/odp_p2p_switch.hpp>
 
+#include "doctor/checks/check_acs.hpp"
 #include "doctor/devices.hpp"
 #include "support/text.hpp"
 
@@ -76,7 +77,10 @@ std::optional<finding> check_virtual(const machine& facts) {
 
 findings check_machine(const machine& facts) {
   findings found;
-  if (facts.kernel) {
+  const auto is_coherent = [](const gpu_facts& gpu) { return gpu.coherent == true; };
+  if (!facts.gpus.empty() && std::ranges::all_of(facts.gpus, is_coherent)) {
+    found.push_back({"kernel", status::ok, "every GPU is coherent, so a stock kernel will do"});
+  } else if (facts.kernel) {
     found = {check_series(*facts.kernel, can_ask(facts)), check_config(*facts.kernel)};
   } else {
     found.push_back({"kernel", status::unknown,
@@ -84,6 +88,8 @@ findings check_machine(const machine& facts) {
                      "run hmm-p2p doctor on the machine, as root"});
   }
   if (const auto virtual_machine = check_virtual(facts)) found.push_back(*virtual_machine);
+  if (facts.unnamed_ports) found.push_back(check_unnamed_ports(*facts.unnamed_ports));
+  if (facts.ignored) found.push_back({"file", status::note, "ignored " + *facts.ignored});
   return found;
 }
 

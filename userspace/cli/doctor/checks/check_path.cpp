@@ -1,133 +1,79 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "doctor/checks/checks.hpp"
 
+#include "doctor/checks/check_acs.hpp"
 #include "doctor/devices.hpp"
-#include "support/text.hpp"
-
-#include <linux/pci_regs.h>
-
-#include <algorithm>
 
 namespace hmm_p2p::doctor {
-namespace {
 
-constexpr const char* full_listing = "give the output of sudo lspci -vvv";
-
-/// The addresses of some functions, by the state of their ACS.
-struct acs_survey {
-  explicit acs_survey(const std::vector<const pci_function*>& functions) {
-    for (const pci_function* function : functions) {
-      if (redirects(*function)) {
-        redirecting.push_back(function->address);
-        controls |= function->acs_control;
-      } else if (function->acs == acs_state::present) {
-        harmless.push_back(function->address);
-      } else if (function->acs != acs_state::absent && function->class_id == pci_class::bridge) {
-        unknown.push_back(function->address);
-        needs_root = needs_root || function->acs == acs_state::unreadable;
-      }
-    }
+path_checker::path_checker(const machine& facts) : facts_(facts), bridges_(facts) {
+  std::vector<path> over_pci;
+  for (const pair_facts& pair : facts.pairs) {
+    const path& added = ways_.emplace_back(path_of(facts, pair));
+    if (!is_capable(facts.nics[pair.nic])) continue;
+    if (facts.gpus[pair.gpu].coherent != true) over_pci.push_back(added);
+    if (added.length == distance::unknown) continue;
+    std::size_t& nearest = nearest_.try_emplace(pair.gpu, ways_.size() - 1).first->second;
+    if (added.length < ways_[nearest].length) nearest = ways_.size() - 1;
   }
+  acs_advice_ = advise_on_redirect(over_pci);
+}
 
-  [[nodiscard]] std::string describe_redirect() const {
-    std::vector<std::string> names;
-    if ((controls & PCI_ACS_RR) != 0) names.emplace_back("request redirect");
-    if ((controls & PCI_ACS_CR) != 0) names.emplace_back("completion redirect");
-    if ((controls & PCI_ACS_EC) != 0) names.emplace_back("egress control");
-    return "ACS " + join(names, " and ") + " on at " + join(redirecting, ", ");
-  }
-
-  [[nodiscard]] finding describe_unknown(source origin) const {
-    const bool is_live = origin == source::live;
-    const std::string ports = " (" + join(unknown, ", ") + ")";
-    if (needs_root) {
-      return {"acs", status::unknown, "ACS unknown: needs root" + ports,
-              is_live ? "run the doctor as root" : full_listing};
-    }
-    return {"acs", status::unknown, "ACS unknown: extended config space is not shown" + ports,
-            is_live ? "" : full_listing};
-  }
-
-  std::vector<std::string> redirecting;
-  std::vector<std::string> harmless;
-  std::vector<std::string> unknown;
-  unsigned controls = 0;
-  bool needs_root = false;
-};
-
-findings check_acs(const machine& facts, const path& way, const acs_survey& acs) {
-  if (way.functions.empty() || way.length == distance::unknown) {
-    return {
-        {"acs", status::unknown, "ACS unknown: the ports on the path are not shown", full_listing}};
-  }
+findings path_checker::check(std::size_t index) const {
+  const pair_facts& pair = facts_.pairs[index];
   findings found;
-  if (!acs.redirecting.empty() && way.shares_a_bridge()) {
+  if (facts_.gpus[pair.gpu].coherent == true) {
     found.push_back(
-        {"acs", status::warning, acs.describe_redirect() + ": traffic detours through the CPU",
-         "boot with pci=disable_acs_redir=" + join(acs.redirecting, ";") +
-             " (in quotes for GRUB). The cost is isolation: devices under these ports can then "
-             "reach each other past the IOMMU, and share an IOMMU group"});
-  } else if (!acs.redirecting.empty()) {
-    found.push_back({"acs", status::note,
-                     acs.describe_redirect() + "; this pair crosses the host bridge either way"});
+        {"route", status::ok, "over the coherent link, as to RAM, with no PCI peer traffic"});
+  } else {
+    // Turning ACS off would cost isolation and gain nothing for a NIC that migrates anyway.
+    found = check_acs(facts_, way(index), is_capable(facts_.nics[pair.nic]) ? acs_advice_ : "");
+    found.insert(found.begin(), check_route(index));
   }
-  if (!acs.unknown.empty()) found.push_back(acs.describe_unknown(facts.origin));
-  if (found.empty()) {
-    found.push_back({"acs", status::ok,
-                     acs.harmless.empty() ? "no port on the path has ACS"
-                                          : "ACS redirect off at " + join(acs.harmless, ", ") +
-                                                "; source validation alone is harmless"});
-  }
+  if (auto far = check_distance(index)) found.push_back(std::move(*far));
   return found;
 }
 
-finding check_route(const machine& facts, const pair_facts& pair, const path& way,
-                    const acs_survey& acs) {
-  if (way.length == distance::unknown) {
+finding path_checker::check_route(std::size_t index) const {
+  const pair_facts& pair = facts_.pairs[index];
+  const path& route = way(index);
+  if (route.length == distance::unknown && !route.complete) {
     return {"route", status::unknown, "the way between the two is not shown",
             "give hwloc XML (lstopo FILE.xml), or all of sudo lspci -vvv"};
   }
-  if (way.shares_a_bridge() && acs.redirecting.empty()) {
-    return way.functions.empty() || !acs.unknown.empty()
-               ? finding{"route", status::unknown, "below one bridge, unless ACS redirects it"}
-               : finding{"route", status::ok, "below one bridge, by bus address"};
+  const auto redirected = facts_.origin == source::nccl ? std::nullopt : is_redirected(route);
+  if (route.shares_a_bridge() && redirected != true) {
+    return redirected
+               ? finding{"route", status::ok, "below one bridge, by bus address"}
+               : finding{"route", status::unknown, "below one bridge, unless ACS redirects it"};
   }
-  const std::optional<bool> trusted = kernel_trusts_host_bridge(facts, pair);
+  const std::string through = route.length == distance::sys
+                                  ? "across sockets and through their host bridges"
+                                  : "through the host bridge";
+  const std::optional<bool> trusted = bridges_.trusted(function_of(facts_, facts_.gpus[pair.gpu]),
+                                                       function_of(facts_, facts_.nics[pair.nic]));
   if (!trusted) {
     return {"route", status::unknown,
-            "through the host bridge; whether the kernel allows that depends on the CPU",
+            through + "; whether the kernel allows that depends on the CPU",
             "run hmm-p2p doctor on the machine, as root"};
   }
-  if (*trusted) return {"route", status::ok, "through the host bridge, which the kernel allows"};
-  return {"route", status::blocker,
-          "through the host bridge, which the kernel does not trust with peer traffic",
-          way.shares_a_bridge() ? "" : "put the GPU and the NIC under one PCIe switch"};
+  if (*trusted) return {"route", status::ok, through + ", which the kernel allows"};
+  return {"route", status::blocker, through + ", which the kernel does not trust with peer traffic",
+          route.shares_a_bridge() ? "" : "put the GPU and the NIC under one PCIe switch"};
 }
 
-}  // namespace
-
-findings check_path(const machine& facts, const pair_facts& pair, const path& way) {
-  const acs_survey acs(way.functions);
-  findings found = check_acs(facts, way, acs);
-  found.insert(found.begin(), check_route(facts, pair, way, acs));
-  return found;
-}
-
-findings check_ports(const machine& facts) {
-  std::vector<const pci_function*> functions;
-  functions.reserve(facts.pci.size());
-  for (const pci_function& function : facts.pci) functions.push_back(&function);
-  const acs_survey acs(functions);
-
-  findings found;
-  if (!acs.redirecting.empty()) found.push_back({"acs", status::note, acs.describe_redirect()});
-  if (!acs.harmless.empty()) {
-    found.push_back({"acs", status::ok, "ACS redirect off at " + join(acs.harmless, ", ")});
+std::optional<finding> path_checker::check_distance(std::size_t index) const {
+  if (way(index).length != distance::sys) return std::nullopt;
+  finding far{"distance", status::warning,
+              "it crosses sockets, or the NUMA nodes of one, which costs bandwidth"};
+  const auto nearest = nearest_.find(facts_.pairs[index].gpu);
+  if (nearest != nearest_.end() && way(nearest->second).length != distance::sys) {
+    const std::string& name = facts_.nics[facts_.pairs[nearest->second].nic].name;
+    far.text +=
+        "; " + name + " is nearer (" + std::string(to_string(way(nearest->second).length)) + ")";
+    far.advice = "use " + name + " with this GPU";
   }
-  if (!acs.unknown.empty() && facts.origin != source::hwloc) {
-    found.push_back(acs.describe_unknown(facts.origin));
-  }
-  return found;
+  return far;
 }
 
 }  // namespace hmm_p2p::doctor

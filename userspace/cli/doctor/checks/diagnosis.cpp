@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-// Only a probe can say `direct` or `broken`, and what it saw overrules what the checks expect.
 #include "doctor/checks/diagnosis.hpp"
 
-#include <hmm_p2p/odp_p2p_switch.hpp>
-
+#include "doctor/checks/check_acs.hpp"
 #include "doctor/checks/checks.hpp"
+#include "doctor/checks/verdict.hpp"
 #include "doctor/devices.hpp"
 #include "support/text.hpp"
 
@@ -14,164 +13,39 @@
 namespace hmm_p2p::doctor {
 namespace {
 
-bool is_fault(const transfer& moved) {
-  return moved.result == outcome::failed || moved.result == outcome::wrong_bytes;
+/// Traffic by bus address never meets the IOMMU, and a lost race is the NIC's doing.
+bool iommu_is_suspect(const machine& facts, const pair_facts& pair, const path& way) {
+  const pci_function* nic = function_of(facts, facts.nics[pair.nic]);
+  const auto failed = [](const probe& test) {
+    return test.not_run.empty() && (test.write.is_fault() || test.read.is_fault());
+  };
+  return nic != nullptr && nic->iommu_domain.value_or("").starts_with("DMA") &&
+         std::ranges::any_of(pair.probes, failed) &&
+         !(way.shares_a_bridge() && is_redirected(way) == false);
 }
 
-std::array<std::pair<std::string, const transfer*>, 2> directions(const probe& test) {
-  return {{{"write", &test.write}, {"read", &test.read}}};
-}
-
-findings check_probes(const pair_facts& pair, source origin) {
-  if (pair.probes.empty()) {
-    return {{"probe", status::unknown, "no data was moved, and only that proves a path",
-             origin == source::live ? "run the doctor without --no-probe"
-                                    : "run hmm-p2p doctor on the machine, as root"}};
-  }
-  findings found;
-  for (const probe& test : pair.probes) {
-    std::string memory = test.memory == probe_memory::odp ? "malloc memory" : "a dma-buf";
-    if (test.asked == true) memory += " in a region that asks";
-    if (!test.not_run.empty()) {
-      found.push_back({"probe", test.memory == probe_memory::odp ? status::unknown : status::note,
-                       "not run on " + memory + ": " + test.not_run});
-      continue;
-    }
-    for (const auto& [direction, moved] : directions(test)) {
-      const status level = is_fault(*moved)                     ? status::fault
-                           : moved->result == outcome::migrated ? status::warning
-                                                                : status::ok;
-      std::string subject = "NIC " + direction;
-      subject.append(" of ").append(memory);
-      found.push_back({"probe", level, subject + ": " + moved->detail});
-    }
-    if (test.race) {
-      found.push_back({"fence", is_fault(*test.race) ? status::fault : status::ok,
-                       "NIC writes racing the migration of " + memory + ": " + test.race->detail});
+void suspect_iommu(diagnosis& report, pair_report& pair) {
+  pair.evidence.push_back(
+      {"iommu", status::warning, "the transfer that failed went through a translating IOMMU",
+       "look for IOMMU faults in the kernel log (dmesg | grep -E 'DMAR|AMD-Vi|smmu'), then try "
+       "iommu=pt (iommu.passthrough=1 on Arm). With that, the IOMMU no longer confines the DMA of "
+       "the host's own devices"});
+  for (device_report* end : {&report.gpus[pair.gpu], &report.nics[pair.nic]}) {
+    for (finding& item : end->evidence) {
+      if (item.topic == "iommu" && item.level == status::ok) item.level = status::note;
     }
   }
-  return found;
 }
 
-std::vector<std::string> broken_directions(const pair_facts& pair) {
-  std::vector<std::string> broken;
-  for (const probe& test : pair.probes) {
-    if (!test.not_run.empty()) continue;
-    for (const auto& [direction, moved] : directions(test)) {
-      if (is_fault(*moved) && std::ranges::count(broken, direction) == 0) {
-        broken.push_back(direction);
-      }
-    }
-    if (test.race && is_fault(*test.race) && std::ranges::count(broken, "write") == 0) {
-      broken.emplace_back("write");
-    }
-  }
-  return broken;
-}
-
-const finding* find(const findings& evidence, std::string_view topic, status level) {
-  const auto found = std::ranges::find_if(evidence, [&](const finding& candidate) {
-    return candidate.level == level && (topic.empty() || candidate.topic == topic);
-  });
-  return found == evidence.end() ? nullptr : &*found;
-}
-
-void conclude_broken(pair_report& pair, const machine& facts, const findings& evidence) {
-  pair.result = verdict::broken;
-  pair.reason = pair.broken_directions.size() > 1 ? "NIC writes to the GPU and reads from it fail"
-                : pair.broken_directions.front() == "write"
-                    ? "NIC writes to the GPU fail; reads work"
-                    : "NIC reads from the GPU fail; writes work";
-  const finding* suspect = find(evidence, "acs", status::warning);
-  if (suspect == nullptr) suspect = find(evidence, "acs", status::unknown);
-  if (suspect == nullptr || suspect->advice.empty())
-    suspect = find(evidence, "vm", status::warning);
-
-  std::vector<std::string> steps;
-  if (facts.kernel && facts.kernel->odp_p2p == true) {
-    steps.push_back(std::string("keep data safe first, by migration: echo N >") + odp_p2p_path);
-  }
-  if (facts.nics[pair.nic].odp_p2p == true) {
-    steps.emplace_back("let no job ask for the direct path, which works with odp_p2p off too");
-  }
-  if (find(evidence, "fence", status::fault) != nullptr) {
-    pair.reason = "a NIC write can be lost when its page migrates";
-    steps.emplace_back("use dma-buf regions on pinned VRAM, and report this NIC and its firmware");
-  } else if (suspect != nullptr) {
-    steps.push_back(suspect->advice);
-  } else if (pair.length == distance::pix || pair.length == distance::pxb) {
-    steps.emplace_back("look for PCIe and IOMMU errors in the kernel log");
-  } else {
-    steps.emplace_back("put the GPU and the NIC under one PCIe switch");
-  }
-  pair.fix = join(steps, ". Then ");
-}
-
-void conclude_migrates(pair_report& pair, const findings& evidence) {
-  pair.result = verdict::migrates;
-  const finding* cause = find(evidence, "", status::blocker);
-  if (cause == nullptr) {
-    const finding* alias = find(evidence, "alias", status::unknown);
-    pair.reason = "the probe's pages moved to RAM";
-    pair.fix = alias != nullptr && !alias->advice.empty()
-                   ? alias->advice
-                   : "see the kernel's reason in the hmm:hmm_alias_refused trace event";
-    return;
-  }
-  const finding* acs = find(evidence, "acs", status::warning);
-  pair.reason = cause->topic == "route" ? "the route goes " + cause->text : cause->text;
-  if (pair.reason.starts_with("its ")) pair.reason.replace(0, 3, "the GPU's");
-  if (pair.reason.starts_with("it ")) pair.reason.replace(0, 2, "the NIC");
-  pair.fix = cause->topic == "route" && acs != nullptr ? acs->advice : cause->advice;
-}
-
-void conclude_unknown(pair_report& pair, const findings& evidence) {
-  std::vector<std::string> needed;
-  for (const finding& item : evidence) {
-    if (item.level == status::unknown && std::ranges::count(needed, item.topic) == 0) {
-      needed.push_back(item.topic);
-    }
-  }
-  pair.reason = "still needed: " + join(needed, ", ");
-  for (const finding* step :
-       {find(evidence, "acs", status::warning), find(evidence, "memory", status::warning),
-        find(evidence, "memory", status::unknown), find(evidence, "probe", status::unknown)}) {
-    if (step != nullptr && pair.fix.empty()) pair.fix = step->advice;
-  }
-}
-
-const probe* odp_probe(const pair_facts& seen, bool asked) {
-  const auto found = std::ranges::find_if(seen.probes, [&](const probe& test) {
-    return test.memory == probe_memory::odp && test.not_run.empty() &&
-           test.asked.value_or(false) == asked;
-  });
-  return found == seen.probes.end() ? nullptr : &*found;
-}
-
-bool stayed_in_place(const probe* test) {
-  return test != nullptr && test->write.result == outcome::in_place &&
-         test->read.result == outcome::in_place;
-}
-
-void conclude(pair_report& pair, const machine& facts, const pair_facts& seen, findings evidence) {
-  const probe* plain = odp_probe(seen, false);
-  const probe* asked = odp_probe(seen, true);
-  // If a region that asks migrates too, then the switch is not what stands in the way.
-  if (asked != nullptr && !stayed_in_place(asked)) {
-    std::erase_if(evidence, [](const finding& item) { return item.topic == "kernel"; });
-  }
-  pair.broken_directions = broken_directions(seen);
-  if (!pair.broken_directions.empty()) {
-    conclude_broken(pair, facts, evidence);
-  } else if (stayed_in_place(plain)) {
-    pair.result = verdict::direct;
-    pair.reason = "the right bytes moved in both directions, and the pages stayed on the GPU";
-  } else if (plain != nullptr || find(evidence, "", status::blocker) != nullptr) {
-    conclude_migrates(pair, evidence);
-    if (stayed_in_place(asked)) pair.reason += "; the probe's region that asked was direct";
-  } else {
-    conclude_unknown(pair, evidence);
-  }
+unsigned rank_of(const pair_report& pair, const nic_facts& nic) {
+  constexpr unsigned distances = static_cast<unsigned>(distance::sys) + 2;
+  constexpr std::array best_first{verdict::direct, verdict::unknown, verdict::migrates,
+                                  verdict::broken};
+  const auto by_verdict =
+      static_cast<unsigned>(std::ranges::find(best_first, pair.result) - best_first.begin());
+  const unsigned by_distance =
+      pair.length == distance::unknown ? distances - 1 : static_cast<unsigned>(pair.length);
+  return (by_verdict * 2 + (is_capable(nic) ? 0 : 1)) * distances + by_distance;
 }
 
 std::string count_of(std::size_t count, const std::string& noun) {
@@ -179,6 +53,13 @@ std::string count_of(std::size_t count, const std::string& noun) {
 }
 
 std::string explain_no_pairs(const machine& facts) {
+  if (is_one_of(facts.origin, {source::rocm_smi, source::amd_smi, source::xpu_smi})) {
+    return "no pairs: this is the output of " + std::string(to_string(facts.origin)) +
+           ", which shows no NIC; " + ask_for_listing;
+  }
+  if (facts.unnamed_ports && facts.origin == source::lspci && facts.pci.empty()) {
+    return std::string("no pairs: the ACSCtl lines name no device; ") + ask_for_listing;
+  }
   std::string message = "no pairs: found " + count_of(facts.gpus.size(), "GPU") + " and " +
                         count_of(facts.nics.size(), "RDMA NIC");
   if (facts.origin == source::hwloc && facts.pci.empty()) {
@@ -197,6 +78,13 @@ std::string_view to_string(status level) {
   return names.at(static_cast<std::size_t>(level));
 }
 
+std::string_view to_string(source origin) {
+  constexpr std::array names{"this machine",       "hwloc XML",           "lspci",
+                             "nvidia-smi topo -m", "NCCL's topology XML", "rocm-smi --showtopo",
+                             "amd-smi topology",   "xpu-smi topology -m"};
+  return names.at(static_cast<std::size_t>(origin));
+}
+
 std::string_view to_string(verdict result) {
   constexpr std::array names{"unknown", "direct", "migrates", "broken"};
   return names.at(static_cast<std::size_t>(result));
@@ -206,7 +94,7 @@ findings diagnosis::all_evidence(const pair_report& pair) const {
   findings all = evidence;
   for (const findings* part :
        {&gpus[pair.gpu].evidence, &nics[pair.nic].evidence, &pair.evidence}) {
-    all.insert(all.end(), part->begin(), part->end());
+    append(all, *part);
   }
   return all;
 }
@@ -227,20 +115,23 @@ diagnosis diagnose(const machine& facts) {
                            check_nic(facts, nic)});
   }
 
-  for (const pair_facts& seen : facts.pairs) {
-    const path way = path_of(facts, seen);
+  const path_checker paths(facts);
+  for (std::size_t index = 0; index < facts.pairs.size(); ++index) {
+    const pair_facts& seen = facts.pairs[index];
     pair_report pair;
     pair.gpu = seen.gpu;
     pair.nic = seen.nic;
-    pair.length = way.length;
-    pair.evidence = check_path(facts, seen, way);
-    for (finding& item : check_probes(seen, facts.origin)) pair.evidence.push_back(std::move(item));
+    pair.length = paths.way(index).length;
+    pair.evidence = paths.check(index);
+    append(pair.evidence, check_probes(seen, facts.origin));
+    if (iommu_is_suspect(facts, seen, paths.way(index))) suspect_iommu(report, pair);
     conclude(pair, facts, seen, report.all_evidence(pair));
+    pair.rank = rank_of(pair, facts.nics[seen.nic]);
     report.pairs.push_back(std::move(pair));
   }
   if (facts.pairs.empty()) {
     report.message = explain_no_pairs(facts);
-    for (finding& item : check_ports(facts)) report.evidence.push_back(std::move(item));
+    append(report.evidence, check_ports(facts));
   }
   return report;
 }

@@ -9,6 +9,8 @@ namespace hmm_p2p::doctor {
 enum class verdict { unknown, direct, migrates, broken };
 
 [[nodiscard]] std::string_view to_string(verdict result);
+/// What a file was made by, as people call it.
+[[nodiscard]] std::string_view to_string(source origin);
 
 struct device_report {
   std::string name;
@@ -26,6 +28,7 @@ struct pair_report {
   std::vector<std::string> broken_directions;  ///< "write", "read"
   std::string fix;                             ///< the narrowest next step, if there is one
   findings evidence;                           ///< what concerns this pair alone
+  unsigned rank = 0;                           ///< of two pairs, the lower is the better choice
 };
 
 struct diagnosis {

@@ -27,4 +27,8 @@ struct finding {
 
 using findings = std::vector<finding>;
 
+inline void append(findings& all, const findings& more) {
+  all.insert(all.end(), more.begin(), more.end());
+}
+
 }  // namespace hmm_p2p::doctor

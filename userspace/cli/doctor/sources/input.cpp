@@ -4,11 +4,13 @@
 #include <hmm_p2p/error.hpp>
 #include <hmm_p2p/file_descriptor.hpp>
 
-#include "doctor/sources/lspci.hpp"
+#include "doctor/limits.hpp"
+#include "doctor/sources/nccl_xml.hpp"
 #include "doctor/sources/paste.hpp"
 #include "doctor/sources/snapshot.hpp"
-#include "doctor/sources/topo_matrix.hpp"
+#include "doctor/sources/tool_output.hpp"
 #include "doctor/sources/topology.hpp"
+#include "doctor/sources/xml_tags.hpp"
 #include "support/files.hpp"
 #include "support/size.hpp"
 #include "support/text.hpp"
@@ -34,7 +36,6 @@ std::string_view snapshot_within(std::string_view text) {
 
 std::string why_unrecognised(std::string_view text) {
   if (text.empty()) return "it is empty";
-  if (contains(text, "-[0000:")) return "it is the tree of `lspci -t`; give `sudo lspci -vvv`";
   if (contains(text, " \"Host bridge") ||
       (contains(text, "\nClass:") && contains(text, "\nVendor:"))) {
     return "it is the machine-readable form of `lspci -m`; give `sudo lspci -vvv`";
@@ -48,22 +49,47 @@ std::string why_unrecognised(std::string_view text) {
   if (text.starts_with("Machine") && contains(text, "L#0")) {
     return "it is lstopo's text; give the XML of `lstopo FILE.xml`";
   }
-  return "it is not a doctor snapshot, hwloc XML, lspci output or `nvidia-smi topo -m`";
+  if (contains(text, "<graphs")) {
+    return "it is NCCL's graph; give the file that NCCL_TOPO_DUMP_FILE names";
+  }
+  return "it is not a doctor snapshot, hwloc or NCCL XML, lspci output or `nvidia-smi topo -m`";
+}
+
+/// Reads `part`, a view of `text`, and tells of any tool's output around it.
+machine parse_part(machine (*parse)(std::string_view), std::string_view part,
+                   const std::string& text) {
+  machine facts = parse(part);
+  const auto start = static_cast<std::size_t>(part.data() - text.data());
+  const std::string around = text.substr(0, start) + "\n" + text.substr(start + part.size());
+  for (const std::string& tool : tools_in(clean_paste(around)))
+    note_ignored(facts, "the output of " + tool);
+  if (contains(around, "<topology") || contains(around, "<system")) note_ignored(facts, "more XML");
+  return facts;
+}
+
+machine parse_text(const std::string& text) {
+  if (trim(text).starts_with('{')) return parse_snapshot(text);
+  if (const auto pasted = snapshot_within(text); !pasted.empty())
+    return parse_part(parse_snapshot, pasted, text);
+  if (contains(text, "<topology"))
+    return parse_part(parse_hwloc_xml, element_within(text, "topology"), text);
+  const std::string pasted = clean_paste(text);
+  std::optional<machine> facts = parse_tool_output(pasted);
+  if (contains(text, "<system version") || contains(text, "<cpu numaid")) {
+    if (!facts || facts->pairs.empty())
+      return parse_part(parse_nccl_xml, element_within(text, "system"), text);
+    note_ignored(*facts, "NCCL's topology XML");
+  }
+  if (facts) return std::move(*facts);
+  throw std::runtime_error(why_unrecognised(trim(pasted)));
 }
 
 }  // namespace
 
 machine parse_input(std::string_view bytes) {
-  const std::string text = decode_text(bytes);
-  if (trim(text).starts_with('{')) return parse_snapshot(text);
-  if (const auto pasted = snapshot_within(text); !pasted.empty()) return parse_snapshot(pasted);
-  if (contains(text, "<topology")) return parse_hwloc_xml(text);
-
-  const std::string pasted = clean_paste(text);
-  // People add a line or two of lspci to a matrix, and the matrix says more than those do.
-  if (auto matrix = parse_topo_matrix(pasted)) return *matrix;
-  if (auto listing = parse_lspci(pasted)) return *listing;
-  throw std::runtime_error(why_unrecognised(trim(pasted)));
+  machine facts = parse_text(unify_line_ends(decode_text(bytes)));
+  check_limits(facts);
+  return facts;
 }
 
 machine read_input(const std::string& path) {

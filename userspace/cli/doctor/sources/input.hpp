@@ -7,8 +7,6 @@
 
 namespace hmm_p2p::doctor {
 
-inline constexpr std::size_t largest_input = std::size_t{32} << 20;
-
 /// Tells the format from the content. Throws, with the cause, if it is none that the doctor reads.
 [[nodiscard]] machine parse_input(std::string_view bytes);
 

@@ -4,6 +4,7 @@
 #include <hmm_p2p/device.hpp>
 #include <hmm_p2p/error.hpp>
 #include <hmm_p2p/gpu.hpp>
+#include <hmm_p2p/handle.hpp>
 #include <hmm_p2p/odp_p2p_switch.hpp>
 
 #include "doctor/devices.hpp"
@@ -12,12 +13,14 @@
 #include "support/files.hpp"
 #include "support/text.hpp"
 
+#include <glob.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 namespace hmm_p2p::doctor {
 namespace {
@@ -28,21 +31,15 @@ constexpr std::array needed_options{"CONFIG_DEVICE_PRIVATE", "CONFIG_PCI_P2PDMA"
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
-/// As much as can be unpacked.
-std::string gunzip(std::string packed) {
-  constexpr int gzip_format = 16 + MAX_WBITS;
-  z_stream unpacker{};
-  unpacker.next_in = reinterpret_cast<Bytef*>(packed.data());
-  unpacker.avail_in = static_cast<uInt>(packed.size());
-  std::string text;
-  std::array<char, 4096> block{};
-  for (int state = inflateInit2(&unpacker, gzip_format); state == Z_OK;) {
-    unpacker.next_out = reinterpret_cast<Bytef*>(block.data());
-    unpacker.avail_out = block.size();
-    state = inflate(&unpacker, Z_NO_FLUSH);
-    text.append(block.data(), block.size() - unpacker.avail_out);
-  }
-  inflateEnd(&unpacker);
+/// Empty if there is no such file. zlib reads a plain file as it is.
+std::string read_kernel_config(const std::string& path) {
+  constexpr unsigned largest_config = 4U << 20;
+  const handle<gzFile_s, gzclose> file(gzopen(path.c_str(), "re"));
+  if (!file) return {};
+  std::string text(largest_config, '\0');
+  const int length = gzread(file.get(), text.data(), largest_config);
+  // A part of a config would make options seem off.
+  text.resize(length > 0 && gzeof(file.get()) != 0 ? length : 0);
   return text;
 }
 
@@ -52,8 +49,8 @@ kernel_facts examine_kernel() {
   ::uname(&names);
   kernel.release = names.release;
 
-  std::string config = gunzip(read_file_or_nothing("/proc/config.gz"));
-  if (config.empty()) config = read_file_or_nothing("/boot/config-" + kernel.release);
+  std::string config = read_kernel_config("/proc/config.gz");
+  if (config.empty()) config = read_kernel_config("/boot/config-" + kernel.release);
   if (!config.empty()) {
     for (const std::string option : needed_options) {
       kernel.config[option] = contains(config, "\n" + option + "=");
@@ -106,13 +103,26 @@ void add_gpus(machine& facts) {
   }
 }
 
+/// libibverbs reports a device file that it may not open with the error of whatever it tries next.
+void require_verbs_access(const std::string& name) {
+  glob_t found{};
+  const handle<glob_t, ::globfree> release(&found);
+  ::glob("/sys/class/infiniband_verbs/uverbs*", 0, nullptr, &found);
+  for (const std::string directory : std::span(found.gl_pathv, found.gl_pathc)) {
+    if (trim(read_file_or_nothing(directory + "/ibdev")) != name) continue;
+    const std::string file = "/dev/infiniband" + directory.substr(directory.rfind('/'));
+    if (::access(file.c_str(), R_OK | W_OK) != 0 && errno != ENOENT) throw_errno("open " + file);
+  }
+}
+
 void add_nics(machine& facts) {
   for (const device_info& info : list_devices()) {
     nic_facts& found = facts.nics.emplace_back();
     found.name = info.name;
     found.pci = find_function(facts, info.pci_address);
-    if (info.pci_address.empty()) found.mlx5 = false;
+    if (info.pci_address.empty()) found.mlx5 = info.name.starts_with("mlx5_");
     try {
+      require_verbs_access(info.name);
       const device opened(info.name);
       found.odp = opened.supports_odp();
       found.implicit_odp = opened.supports_implicit_odp();

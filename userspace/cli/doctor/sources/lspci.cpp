@@ -2,7 +2,12 @@
 #include "doctor/sources/lspci.hpp"
 
 #include "doctor/devices.hpp"
+#include "doctor/limits.hpp"
+#include "doctor/path.hpp"
+#include "doctor/sources/lspci_names.hpp"
+#include "doctor/sources/lspci_tree.hpp"
 #include "doctor/sources/pci_config.hpp"
+#include "doctor/sources/tool_output.hpp"
 #include "support/text.hpp"
 
 #include <linux/pci_regs.h>
@@ -17,42 +22,18 @@ namespace hmm_p2p::doctor {
 namespace {
 
 using text_lines = std::span<const std::string_view>;
-template <std::size_t Size>
-using name_table = std::array<std::pair<std::string_view, std::uint16_t>, Size>;
 
-constexpr std::size_t most_functions = 16384;
 constexpr std::size_t bytes_per_hex_line = 16;
 
-constexpr name_table<9> class_names{{{"VGA compatible", pci_class::vga},
-                                     {"3D controller", pci_class::three_d},
-                                     {"Display controller", pci_class::other_display},
-                                     {"Processing accelerators", pci_class::accelerator},
-                                     {"Ethernet controller", pci_class::ethernet},
-                                     {"Infiniband controller", pci_class::infiniband},
-                                     {"InfiniBand", pci_class::serial_infiniband},
-                                     {"Network controller", pci_class::other_network},
-                                     {"PCI bridge", pci_class::bridge}}};
-constexpr name_table<5> vendor_names{{{"Mellanox", vendor::mellanox},
-                                      {"NVIDIA", vendor::nvidia},
-                                      {"[AMD/ATI]", vendor::amd_graphics},
-                                      {"ATI Technologies", vendor::amd_graphics},
-                                      {"Intel Corporation", vendor::intel}}};
 constexpr name_table<4> port_names{{{"Root Port", PCI_EXP_TYPE_ROOT_PORT},
                                     {"Root Complex Integrated", PCI_EXP_TYPE_RC_END},
                                     {"Upstream Port", PCI_EXP_TYPE_UPSTREAM},
                                     {"Downstream Port", PCI_EXP_TYPE_DOWNSTREAM}}};
-constexpr name_table<4> acs_flags{{{"SrcValid+", PCI_ACS_SV},
+constexpr name_table<5> acs_flags{{{"SrcValid+", PCI_ACS_SV},
                                    {"ReqRedir+", PCI_ACS_RR},
                                    {"CmpltRedir+", PCI_ACS_CR},
-                                   {"EgressCtrl+", PCI_ACS_EC}}};
-
-template <std::size_t Size>
-std::optional<std::uint16_t> look_up(const name_table<Size>& table, std::string_view text) {
-  for (const auto& [name, value] : table) {
-    if (contains(text, name)) return value;
-  }
-  return std::nullopt;
-}
+                                   {"EgressCtrl+", PCI_ACS_EC},
+                                   {"DirectTrans+", PCI_ACS_DT}}};
 
 std::uint16_t hex16(std::string_view text) {
   return static_cast<std::uint16_t>(leading_number(text, 16));
@@ -90,23 +71,19 @@ std::optional<std::string> heading_address(std::string_view line) {
   return parse_address(root->substr(0, root->find(':') + 1).append(last));
 }
 
-/// Names, numbers (-n) or both (-nn).
 void parse_heading(std::string_view line, pci_function& function) {
   const std::string_view rest = trim(line.substr(first_word(line).size()));
-  const std::string_view kind = rest.substr(0, rest.find(": "));
-  const std::string_view name = trim(after(rest, ": "));
-  function.description = trim(name.substr(0, std::min(name.find("(rev "), name.find("(prog-if"))));
-  function.class_id = look_up(class_names, kind).value_or(0);
-  function.vendor = look_up(vendor_names, name).value_or(0);
-  for (const std::string_view word : split(kind, " []")) {
-    if (word.size() == 4 && is_hex(word)) function.class_id = hex16(word);
-  }
-  for (const std::string_view word : split(name, " []")) {
-    if (word.size() == 9 && word[4] == ':' && is_hex(word.substr(0, 4)) && is_hex(word.substr(5))) {
-      function.vendor = hex16(word);
-      function.device = hex16(word.substr(5));
-    }
-  }
+  function.class_id = class_named(rest.substr(0, rest.find(": ")));
+  parse_device_name(trim(after(rest, ": ")), function);
+}
+
+bool is_acs_control(std::string_view line) {
+  return line.starts_with("ACSCtl:") && contains(line, "EgressCtrl");
+}
+
+void parse_acs_control(std::string_view line, pci_function& function) {
+  function.acs = acs_state::present;
+  for (const auto& [name, bit] : acs_flags) function.acs_control |= contains(line, name) ? bit : 0;
 }
 
 /// "256M", "16GB"
@@ -146,9 +123,11 @@ void parse_detail(std::string_view line, unplaced_function& function, pcie_link&
     function.port_type = look_up(port_names, line).value_or(PCI_EXP_TYPE_ENDPOINT);
   } else if (contains(line, "<access denied>")) {
     facts.acs = acs_state::unreadable;
-  } else if (line.starts_with("ACSCtl:") && contains(line, "EgressCtrl")) {
-    facts.acs = acs_state::present;
-    for (const auto& [name, bit] : acs_flags) facts.acs_control |= contains(line, name) ? bit : 0;
+  } else if (is_acs_control(line) && facts.acs != acs_state::present) {
+    // A second one is that of a function whose heading grep has left out.
+    parse_acs_control(line, facts);
+  } else if (line.starts_with("ATSCtl:")) {
+    facts.ats = contains(line, "Enable+");
   } else if (line.starts_with("RlxdOrd")) {
     facts.relaxed_ordering = line.starts_with("RlxdOrd+");
   } else if (line.starts_with("LnkCap:")) {
@@ -172,6 +151,7 @@ void infer_absences(text_lines details, bool followed, pci_function& function) {
   if (function.acs == acs_state::unknown && !mentions("Access Control")) {
     function.acs = acs_state::absent;
   }
+  if (!function.ats && !mentions("Address Translation")) function.ats = false;
   if (!function.bar_limit && !mentions("Resizable BAR") && !mentions("] #15")) {
     function.bar_limit = 0;
   }
@@ -216,7 +196,7 @@ std::vector<pci_function> build_tree(std::vector<unplaced_function> functions) {
   std::ranges::sort(functions, {}, [](const auto& function) { return function.facts.address; });
   std::map<std::string, std::size_t> bridge_to;
   std::vector<pci_function> placed;
-  for (auto& [facts, secondary_bus, port_type] : functions) {
+  for (auto& [facts, secondary_bus, port_type, on_root_bus] : functions) {
     if (!placed.empty() && placed.back().address == facts.address) {
       throw std::runtime_error(facts.address + " is listed twice; give one lspci run at a time");
     }
@@ -224,8 +204,8 @@ std::vector<pci_function> build_tree(std::vector<unplaced_function> functions) {
     if (const auto above = bridge_to.find(bus); above != bridge_to.end()) {
       facts.parent = above->second;
       facts.root_bus = placed[above->second].root_bus;
-    } else if (port_type == PCI_EXP_TYPE_ROOT_PORT || port_type == PCI_EXP_TYPE_RC_END ||
-               bus == "0000:00") {
+    } else if (on_root_bus || port_type == PCI_EXP_TYPE_ROOT_PORT ||
+               port_type == PCI_EXP_TYPE_RC_END || bus == "0000:00") {
       facts.root_bus = bus;
     }
     if (secondary_bus.value_or(0) != 0) {
@@ -237,37 +217,109 @@ std::vector<pci_function> build_tree(std::vector<unplaced_function> functions) {
   return placed;
 }
 
-}  // namespace
+/// A command, as people paste it with its output, or a line of `lspci -t`.
+bool ends_a_listing(std::string_view line) {
+  return contains(line, "lspci ") || starts_a_tree(line);
+}
 
-std::optional<machine> parse_lspci(std::string_view text) {
-  std::vector<std::string_view> lines = split(text, "\n");
-  std::vector<std::pair<std::size_t, std::string>> headings;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    lines[i] = trim(lines[i]);
-    if (auto address = heading_address(lines[i])) headings.emplace_back(i, std::move(*address));
-  }
-  if (headings.empty()) return std::nullopt;
-  if (headings.size() > most_functions) {
-    throw std::runtime_error("it lists more than " + std::to_string(most_functions) + " functions");
+struct lspci_lines {
+  explicit lspci_lines(std::string_view text) : lines(lines_of(text)) {
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      const std::string_view line = lines[i] = trim(lines[i]);
+      if (auto address = heading_address(line)) {
+        blocks.push_back({std::move(*address), i, i + 1});
+        require_within(blocks.size(), most_functions, "PCI functions");
+      } else if (!blocks.empty() && blocks.back().end == i && !ends_a_listing(line)) {
+        ++blocks.back().end;
+      } else if (const std::size_t at = line.find("ACSCtl:"); at != std::string_view::npos) {
+        count_unnamed(line.substr(at));
+      }
+    }
   }
 
+  void count_unnamed(std::string_view line) {
+    if (!is_acs_control(line)) return;
+    pci_function port;
+    parse_acs_control(line, port);
+    ++unnamed.ports;
+    if (redirects(port)) ++unnamed.redirecting;
+  }
+
+  /// One function's lines.
+  struct block {
+    std::string address;
+    std::size_t first;
+    std::size_t end;
+  };
+
+  std::vector<std::string_view> lines;
+  std::vector<block> blocks;
+  acs_tally unnamed;
+};
+
+std::vector<unplaced_function> parse_functions(const lspci_lines& listing) {
   std::vector<unplaced_function> functions;
   std::string dump;
-  for (std::size_t i = 0; i < headings.size(); ++i) {
-    const auto& [first, address] = headings[i];
-    const bool followed = i + 1 < headings.size();
-    const text_lines block =
-        text_lines(lines).first(followed ? headings[i + 1].first : lines.size()).subspan(first);
-    functions.push_back(parse_function(address, block, followed));
+  for (const auto& [address, first, end] : listing.blocks) {
+    const text_lines block = text_lines(listing.lines).first(end).subspan(first);
+    functions.push_back(
+        parse_function(address, block, functions.size() + 1 < listing.blocks.size()));
     if (const std::string hex = hex_dump_of(block); !hex.empty()) {
       dump.append(address).append(" function\n").append(hex).append("\n");
     }
   }
   if (!dump.empty()) read_dumped_config(dump, functions);
+  return functions;
+}
 
+/// The tree places what a listing names.
+void merge_tree(std::vector<unplaced_function>& functions, std::vector<unplaced_function> tree) {
+  std::map<std::string, std::size_t> listed;
+  for (std::size_t i = 0; i < functions.size(); ++i) listed[functions[i].facts.address] = i;
+  for (unplaced_function& branch : tree) {
+    const auto found = listed.find(branch.facts.address);
+    if (found == listed.end()) {
+      functions.push_back(std::move(branch));
+      continue;
+    }
+    unplaced_function& function = functions[found->second];
+    if (!function.secondary_bus) function.secondary_bus = branch.secondary_bus;
+    function.on_root_bus = branch.on_root_bus;
+  }
+}
+
+}  // namespace
+
+bool has_lspci(std::string_view text) {
+  return contains(text, "ACSCtl:") ||
+         std::ranges::any_of(lines_of(text), [](std::string_view line) {
+           return starts_a_tree(line) ||
+                  (parse_address(first_word(trim(line))) && contains(line, ": "));
+         });
+}
+
+std::optional<machine> parse_lspci(std::string_view text) {
+  const lspci_lines listing(text);
+  std::vector<unplaced_function> functions = parse_functions(listing);
   machine facts;
   facts.origin = source::lspci;
+  if (listing.unnamed.ports != 0) facts.unnamed_ports = listing.unnamed;
+  try {
+    std::vector<unplaced_function> tree = parse_lspci_tree(text);
+    const auto is_named = [](const unplaced_function& branch) {
+      return !branch.facts.description.empty();
+    };
+    if (functions.empty() && !tree.empty() && std::ranges::none_of(tree, is_named)) {
+      throw std::runtime_error("the tree of `lspci -t` names no device; give `sudo lspci -vvv`");
+    }
+    merge_tree(functions, std::move(tree));
+  } catch (const std::runtime_error& failure) {
+    if (functions.empty()) throw;
+    note_ignored(facts, std::string("a part of the file: ") + failure.what());
+  }
+  if (functions.empty() && !facts.unnamed_ports) return std::nullopt;
   facts.pci = build_tree(std::move(functions));
+  check_limits(facts);
   complete_devices(facts);
   return facts;
 }

@@ -7,7 +7,10 @@
 
 namespace hmm_p2p::doctor {
 
-/// lspci's output with any of -v, -n, -D, -k and -x. Empty if the text lists no PCI function.
+/// lspci's output with any of -v, -n, -D, -k, -t and -x, or only its ACSCtl lines. Empty if the
+/// text has none.
 [[nodiscard]] std::optional<machine> parse_lspci(std::string_view text);
+
+[[nodiscard]] bool has_lspci(std::string_view text);
 
 }  // namespace hmm_p2p::doctor

@@ -7,9 +7,12 @@
 
 namespace hmm_p2p::doctor {
 
-/// UTF-8 with LF line ends, from UTF-8 or UTF-16 with any line ends. Throws if it is not text.
+/// iconv decodes what has UTF-16's byte order mark, as PowerShell's files do. Other bytes stay as
+/// they are, since the formats are made of ASCII. Throws if it is not text.
 [[nodiscard]] std::string decode_text(std::string_view bytes);
+/// Ends every line with LF. Throws if there are too many.
+[[nodiscard]] std::string unify_line_ends(std::string_view text);
 /// Undoes what terminals and web pages add: colour codes, odd spaces and quoting.
-[[nodiscard]] std::string clean_paste(std::string_view text);
+[[nodiscard]] std::string clean_paste(const std::string& text);
 
 }  // namespace hmm_p2p::doctor

@@ -26,6 +26,8 @@ namespace {
 constexpr int header_end = 0x40;
 constexpr int conventional_end = 0x100;
 constexpr int extended_end = 0x1000;
+constexpr int ats_control = 6;
+constexpr unsigned ats_enabled = 0x8000;
 constexpr std::uint64_t smallest_resizable_bar = 1 << 20;
 
 /// libpci requires that this does not return.
@@ -137,6 +139,8 @@ void decode(pci_dev* device, unplaced_function& function) {
   const auto acs = capability(device, PCI_EXT_CAP_ID_ACS, PCI_CAP_EXTENDED, 8);
   facts.acs = acs ? acs_state::present : acs_state::absent;
   facts.acs_control = acs ? pci_read_word(device, *acs + PCI_ACS_CTRL) : 0;
+  const auto ats = capability(device, PCI_EXT_CAP_ID_ATS, PCI_CAP_EXTENDED, 8);
+  facts.ats = ats && (pci_read_word(device, *ats + ats_control) & ats_enabled) != 0;
   facts.bar_limit = 0;
   if (const auto bars = capability(device, PCI_EXT_CAP_ID_REBAR, PCI_CAP_EXTENDED, 12)) {
     decode_resizable_bars(device, *bars, facts);

@@ -11,6 +11,7 @@ struct unplaced_function {
   pci_function facts;
   std::optional<unsigned> secondary_bus;
   std::optional<unsigned> port_type;  ///< PCI_EXP_TYPE_*
+  bool on_root_bus = false;           ///< the source says so outright
 };
 
 /// Adds what config space and sysfs tell about each function of this machine.

@@ -10,6 +10,7 @@
 #include <hmm_p2p/queue_pair.hpp>
 #include <hmm_p2p/residency.hpp>
 
+#include "doctor/checks/checks.hpp"
 #include "doctor/sources/race.hpp"
 #include "support/size.hpp"
 
@@ -50,17 +51,12 @@ class prober {
 
   probe run(probe_memory memory, bool ask = false) {
     const unsigned access = payload_access | (ask ? access_odp_p2p : 0);
-    try {
-      probe done{memory, "", test(memory, access, direction::write),
-                 test(memory, access, direction::read), ask};
-      if (memory == probe_memory::odp && done.write.result == outcome::in_place &&
-          done.read.result == outcome::in_place) {
-        done.race = race_writes_against_migrations(*gpu_, nic_, pd_, migrating_kind(), access);
-      }
-      return done;
-    } catch (const error& failure) {
-      return {memory, failure.what(), {}, {}, ask};
-    }
+    const auto race = [&] {
+      return race_writes_against_migrations(*gpu_, nic_, pd_, migrating_kind(), access);
+    };
+    return run_steps(memory, ask,
+                     {[&] { return test(memory, access, direction::write); },
+                      [&] { return test(memory, access, direction::read); }, race});
   }
 
  private:
@@ -166,14 +162,42 @@ class prober {
 
 bool stayed_off_the_path(const probe& test) {
   return !test.not_run.empty() ||
-         (test.write.result == outcome::migrated && test.read.result == outcome::migrated);
+         (test.write.result == outcome::migrated &&
+          (test.read.result == outcome::migrated || test.read.result == outcome::not_run));
+}
+
+transfer attempt(const std::function<transfer()>& step) {
+  try {
+    return step();
+  } catch (const error& failure) {
+    return {outcome::not_run, failure.what()};
+  }
+}
+
+std::string why_undriven(const machine& facts) {
+  const auto denied = std::ranges::find_if(facts.backend_problems, was_denied);
+  return denied != facts.backend_problems.end() ? *denied : "no back end drives the GPU";
 }
 
 }  // namespace
 
-std::vector<probe> probe_pair(const gpu_facts& gpu, const nic_facts& nic) {
+probe run_steps(probe_memory memory, bool asked, const probe_steps& steps) {
+  const transfer write = attempt(steps.write);
+  if (write.result == outcome::not_run) return {memory, write.detail, {}, {}, asked};
+  probe done{memory, "", write, attempt(steps.read), asked};
+  if (memory == probe_memory::odp && write.result == outcome::in_place &&
+      done.read.result == outcome::in_place) {
+    done.race = attempt(steps.race);
+  }
+  return done;
+}
+
+std::vector<probe> probe_pair(const machine& facts, const pair_facts& ends) {
+  const gpu_facts& gpu = facts.gpus[ends.gpu];
+  const nic_facts& nic = facts.nics[ends.nic];
   try {
-    if (gpu.backend.empty()) throw error(ENODEV, "no back end drives the GPU");
+    if (gpu.backend.empty()) throw error(ENODEV, why_undriven(facts));
+    if (!nic.problem.empty()) throw error(ENODEV, nic.problem);
     prober pair(gpu.name, nic.name);
     std::vector<probe> probes{pair.run(probe_memory::odp)};
     const bool asking_may_help =

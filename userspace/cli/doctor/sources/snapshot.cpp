@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "doctor/sources/snapshot.hpp"
 
+#include "doctor/devices.hpp"
+#include "doctor/limits.hpp"
 #include "doctor/path.hpp"
+#include "support/json_input.hpp"
 #include "support/text.hpp"
 
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
-#include <limits>
+#include <cstring>
 
 namespace hmm_p2p::doctor {
 namespace {
@@ -16,12 +19,15 @@ namespace {
 using json = nlohmann::ordered_json;
 
 constexpr int format_version = 1;
-constexpr int deepest_nesting = 16;
+constexpr std::size_t longest_list = std::max(most_functions, most_pairs);
 
-constexpr auto names(source) { return std::array{"live", "hwloc", "lspci", "nvidia-smi"}; }
+constexpr auto names(source) {
+  return std::array{"live", "hwloc",    "lspci",   "nvidia-smi",
+                    "nccl", "rocm-smi", "amd-smi", "xpu-smi"};
+}
 constexpr auto names(acs_state) { return std::array{"unknown", "unreadable", "absent", "present"}; }
 constexpr auto names(outcome) {
-  return std::array{"failed", "wrong-bytes", "migrated", "in-place"};
+  return std::array{"failed", "wrong-bytes", "migrated", "in-place", "not-run"};
 }
 constexpr auto names(probe_memory) { return std::array{"odp", "dmabuf"}; }
 auto names(distance) {
@@ -38,16 +44,17 @@ auto names(distance) {
   }
 FIELDS(pcie_link, speed, max_speed, width, max_width)
 FIELDS(pci_function, address, description, driver, vendor, device, class_id, parent, root_bus,
-       numa_node, acs, acs_control, bar_size, bar_limit, link, relaxed_ordering, iommu_domain)
+       numa_node, acs, acs_control, bar_size, bar_limit, link, relaxed_ordering, iommu_domain, ats)
 FIELDS(gpu_facts, name, model, pci, backend, vram_size, window_size, hmm, managed_memory, dmabuf,
-       alias)
+       alias, coherent)
 FIELDS(nic_facts, name, pci, problem, mlx5, odp, implicit_odp, odp_p2p, memory_fault_scheme)
 FIELDS(transfer, result, detail)
 FIELDS(probe, memory, not_run, write, read, asked, race)
 FIELDS(pair_facts, gpu, nic, stated_distance, probes)
 FIELDS(kernel_facts, release, has_series, odp_p2p, config)
+FIELDS(acs_tally, ports, redirecting)
 FIELDS(machine, origin, kernel, cpu_is_zen, is_virtual, numa_hidden, pci, gpus, nics, pairs,
-       backend_problems)
+       backend_problems, unnamed_ports, ignored)
 
 template <typename Value>
 concept optional_field = requires(Value value) { value.has_value(); };
@@ -97,6 +104,7 @@ void decode(const json& stored, Value& value, const std::string& where) {
     if (!stored.is_null()) decode(stored, value.emplace(), where);
   } else if constexpr (list_field<Value>) {
     if (!stored.is_array()) reject(where, "is not a list");
+    require_within(stored.size(), longest_list, "entries in " + where);
     for (std::size_t i = 0; i < stored.size(); ++i) {
       decode(stored[i], value.emplace_back(), where + "[" + std::to_string(i) + "]");
     }
@@ -174,16 +182,37 @@ json describe(const diagnosis& report, const pair_report& pair) {
           {"evidence", describe(report.all_evidence(pair))}};
 }
 
-json parse_json(std::string_view text) {
-  const auto limit_depth = [](int depth, json::parse_event_t, const json&) {
-    if (depth > deepest_nesting) throw std::runtime_error("it is JSON, but not a doctor snapshot");
-    return true;
-  };
+/// Just past the JSON string whose opening quote is at `at`.
+std::size_t end_of_string(const std::string& text, std::size_t at) {
+  for (++at; at < text.size(); at += 2) {
+    at += std::strcspn(&text[at], "\"\\");
+    if (text[at] == '"') return at + 1;
+  }
+  return text.size();
+}
+
+/// People annotate a snapshot with // and /* */. Spaces keep the place of any error.
+std::string without_comments(std::string text) {
+  for (std::size_t at = 0; (at += std::strcspn(&text[at], "\"/")) < text.size();) {
+    if (text[at] == '"') {
+      at = end_of_string(text, at);
+      continue;
+    }
+    const char kind = text[at + 1];
+    const std::string_view closing = kind == '*' ? "*/" : "\n";
+    const std::size_t end = text.find(closing, at + 2);
+    if ((kind != '*' && kind != '/') || end == std::string::npos) break;
+    for (; at < end + closing.size(); ++at) text[at] = text[at] == '\n' ? '\n' : ' ';
+  }
+  return text;
+}
+
+json parse_document(std::string_view text) {
   try {
-    return json::parse(text, limit_depth, true, true);
-  } catch (const json::exception& failure) {
-    throw std::runtime_error("it is not valid JSON: " +
-                             std::string(after(failure.what(), "] ").substr(0, 200)));
+    return parse_json(without_comments(std::string(text)));
+  } catch (const std::invalid_argument& failure) {
+    throw std::runtime_error("it is not valid JSON, or is past a limit: " +
+                             std::string(failure.what()).substr(0, 200));
   }
 }
 
@@ -193,19 +222,19 @@ std::string to_snapshot(const machine& facts, const diagnosis& report) {
   json pairs = json::array();
   for (const pair_report& pair : report.pairs) pairs.push_back(describe(report, pair));
   machine stored = facts;
-  const json document{{"format", snapshot_format},
-                      {"version", format_version},
-                      {"pairs", pairs},
-                      {"message", or_null(report.message)},
-                      {"evidence", describe(report.evidence)},
-                      {"gpus", describe(report.gpus)},
-                      {"nics", describe(report.nics)},
-                      {"machine", encode(stored)}};
+  json document{{"format", snapshot_format}, {"version", format_version}};
+  document.get_ref<json::object_t&>().reserve(8);  // Growing would copy the pairs.
+  document["pairs"] = std::move(pairs);
+  document["message"] = or_null(report.message);
+  document["evidence"] = describe(report.evidence);
+  document["gpus"] = describe(report.gpus);
+  document["nics"] = describe(report.nics);
+  document["machine"] = encode(stored);
   return document.dump(2, ' ', false, json::error_handler_t::replace) + "\n";
 }
 
 machine parse_snapshot(std::string_view text) {
-  json document = parse_json(text);
+  json document = parse_document(text);
   if (document["format"] != snapshot_format) {
     throw std::runtime_error("it is JSON, but not a doctor snapshot");
   }
@@ -217,6 +246,9 @@ machine parse_snapshot(std::string_view text) {
   machine facts;
   decode(document["machine"], facts, "machine");
   check_references(facts);
+  // The hmm-p2p that wrote it may have known fewer devices.
+  if (facts.nics.empty() && facts.origin != source::live) complete_devices(facts);
+  identify_devices(facts);
   return facts;
 }
 

@@ -5,6 +5,8 @@
 #include <hmm_p2p/handle.hpp>
 
 #include "doctor/devices.hpp"
+#include "doctor/limits.hpp"
+#include "doctor/sources/xml_tags.hpp"
 #include "support/text.hpp"
 
 #include <fcntl.h>
@@ -14,6 +16,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 namespace hmm_p2p::doctor {
 namespace {
@@ -86,6 +89,13 @@ pci_function describe(hwloc_topology_t tree, hwloc_obj_t object) {
   return function;
 }
 
+/// A GPU's runtime names its device, and so shows which driver has it.
+void note_driver(pci_function& function, std::string_view device_name) {
+  if (device_name.starts_with("cuda") || device_name.starts_with("nvml"))
+    function.driver = "nvidia";
+  if (device_name.starts_with("rsmi")) function.driver = "amdgpu";
+}
+
 /// Goes by hwloc's tree, not by address: a file may give two functions the same one.
 void add_below(machine& facts, hwloc_topology_t tree, hwloc_obj_t above,
                std::optional<std::size_t> parent, const std::optional<std::string>& root_bus) {
@@ -106,7 +116,22 @@ void add_below(machine& facts, hwloc_topology_t tree, hwloc_obj_t above,
       nic_facts& nic = facts.nics.emplace_back();
       nic.name = object->name;
       nic.pci = parent;
+    } else if (object->name != nullptr && parent) {
+      note_driver(facts.pci[*parent], object->name);
     }
+  }
+}
+
+/// hwloc gives the NUMA node of a coherent GPU that GPU's address.
+void mark_coherent_gpus(machine& facts, hwloc_topology_t tree) {
+  std::set<std::string_view> addresses;
+  for (hwloc_obj_t node = nullptr;
+       (node = hwloc_get_next_obj_by_type(tree, HWLOC_OBJ_NUMANODE, node));) {
+    if (node->subtype != nullptr && std::string_view(node->subtype) == "GPUMemory")
+      addresses.insert(info(node, "PCIBusID"));
+  }
+  for (gpu_facts& gpu : facts.gpus) {
+    if (addresses.contains(facts.pci[*gpu.pci].address)) gpu.coherent = true;
   }
 }
 
@@ -125,6 +150,10 @@ machine describe(hwloc_topology_t tree) {
   for (const char* maker : {"QEMU", "KVM", "VMware", "Virtual Machine", "OpenStack", "HVM domU"}) {
     if (contains(product, maker)) facts.is_virtual = true;
   }
+  const bool is_cloud =
+      contains(product, "Amazon EC2") || contains(product, "Google Compute Engine");
+  if (is_cloud && !contains(product, "metal") && !info(root, "DMIProductName").empty())
+    facts.is_virtual = true;
   return facts;
 }
 
@@ -139,16 +168,11 @@ machine discover_topology() {
 }
 
 machine parse_hwloc_xml(std::string_view text) {
-  constexpr std::string_view closing = "</topology>";
-  text.remove_prefix(text.find("<topology"));
-  const std::size_t end = text.find(closing);
-  if (end == std::string_view::npos) {
-    throw std::runtime_error("the hwloc XML is cut short: it has no </topology>");
-  }
-  if (contains(text.substr(end), "<topology")) {
-    throw std::runtime_error("it holds more than one hwloc topology; give one at a time");
-  }
-  const std::string xml(text.substr(0, end + closing.size()));
+  // What is past a limit never gets to hwloc.
+  const auto is_function = [](const xml_element& element) { return !element["pci_busid"].empty(); };
+  require_within(std::ranges::count_if(elements_of(text), is_function), most_functions,
+                 "PCI functions");
+  const std::string xml(text);
   const topology tree = loads_safely(xml) ? load(&xml) : nullptr;
   if (!tree) {
     throw std::runtime_error("hwloc " HWLOC_VERSION
@@ -159,6 +183,7 @@ machine parse_hwloc_xml(std::string_view text) {
   machine facts = describe(tree.get());
   facts.origin = source::hwloc;
   complete_devices(facts);
+  mark_coherent_gpus(facts, tree.get());
   return facts;
 }
 

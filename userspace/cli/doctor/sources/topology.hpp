@@ -11,7 +11,7 @@ namespace hmm_p2p::doctor {
 /// Lists no GPU or NIC: their drivers know better.
 [[nodiscard]] machine discover_topology();
 
-/// The output of `lstopo FILE.xml`.
+/// The <topology> element of `lstopo FILE.xml`.
 [[nodiscard]] machine parse_hwloc_xml(std::string_view text);
 
 }  // namespace hmm_p2p::doctor

@@ -7,6 +7,7 @@
 
 #include <glob.h>
 #include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
 
 #include <array>
 #include <iomanip>
@@ -23,24 +24,19 @@ std::string refusal_by(machine (*read)(const std::string&), const std::string& i
   }
 }
 
-std::string refusal_of(const std::string& text) {
-  return refusal_by([](const std::string& bytes) { return parse_input(bytes); }, text);
-}
-
-std::string snapshot_of(const machine& facts) { return to_snapshot(facts, diagnose(facts)); }
-
-std::string as_utf16(const std::string& ascii) {
-  std::string wide = "\xff\xfe";
-  for (const char c : ascii) wide.append({c, '\0'});
+std::string as_utf16(const std::string& ascii, bool big_endian = false) {
+  std::string wide = big_endian ? "\xfe\xff" : "\xff\xfe";
+  for (const char c : ascii) wide.append({big_endian ? '\0' : c, big_endian ? c : '\0'});
   return wide;
 }
 
 TEST(AnyFormat, SurvivesOtherEncodingsAndLineEnds) {
-  for (const std::string& text : {sample("topo-matrix.txt"), sample("switch-lspci.txt"),
-                                  sample("two-sockets.xml"), snapshot_of(healthy_machine())}) {
+  for (const std::string& text :
+       {sample("topo-matrix.txt"), sample("switch-lspci.txt"), sample("two-sockets.xml"),
+        sample("nccl.xml"), sample("tree-lspci.txt"), snapshot_of(healthy_machine())}) {
     for (const std::string& variant :
          {replaced(text, "\n", "\r\n"), replaced(text, "\n", "\r"), "\ufeff" + text, as_utf16(text),
-          "\n\n" + text, "$ cat file\n```\n" + text + "```\n"}) {
+          as_utf16(text, true), "\n\n" + text, "$ cat file\n```\n" + text + "```\n"}) {
       EXPECT_EQ(snapshot_of(parse_input(variant)), snapshot_of(parse_input(text)));
     }
   }
@@ -50,7 +46,7 @@ TEST(AnyFormat, OtherInputIsRefusedWithItsCause) {
   EXPECT_HAS(refusal_of(" \n"), "empty");
   EXPECT_HAS(refusal_of("Dear support,\nit is slow at 10:30.5 or so.\n"), "not a doctor snapshot,");
   EXPECT_HAS(refusal_of(std::string("\177ELF\0", 5)), "binary");
-  EXPECT_HAS(refusal_of("\x1f\x8b"), "compressed");
+  EXPECT_HAS(refusal_of(std::string("\x1f\x8b\x08\0", 4)), "compressed");
   EXPECT_HAS(refusal_of("-[0000:00]-+-00.0\n"), "lspci -t");
   EXPECT_HAS(refusal_of("00:00.0 \"Host bridge\" \"Intel Corporation\"\n"), "lspci -m");
   EXPECT_HAS(refusal_of("Slot:\t3b:00.0\nClass:\t3D controller\nVendor:\tNVIDIA\n"), "lspci -m");
@@ -81,6 +77,10 @@ TEST(Matrix, SurvivesPasting) {
   };
   for (const std::string& paste :
        {replaced(text, "\t", " "), replaced(text, "\t", "\u00a0 "), replaced(text, "\t", " | "),
+        replaced(text, "\t", "\xa0"),
+        "Gr\xfc\xdf"
+        "e,\n" +
+            text,
         replaced(text, "\n", " "), replaced(text, "\tNIC2", "\nNIC2"), replaced(text, "\n", "\n> "),
         underlined("\033"), underlined("^["), underlined(""), "```\n" + text + "```\nThanks\n",
         "GPU0 is slow:\nroot@node:~# nvidia-smi topo -m\n" + text}) {
@@ -231,11 +231,39 @@ TEST(Snapshot, GivesTheSameReportAgain) {
   }
 }
 
+TEST(Snapshot, MayHaveComments) {
+  machine facts = healthy_machine();
+  facts.gpus[0].model = R"(a "GPU // with /* odd \ marks\)";
+  const std::string text = snapshot_of(facts);
+  EXPECT_EQ(snapshot_of(parse_input(
+                replaced(text, "\"version\"", "// \"node 7\n/* as of\nMay */\"version\""))),
+            text);
+}
+
+TEST(Snapshot, ThoseOfTheReleaseOpenWhole) {
+  const machine lab = parse_input(sample("released/snapshot-lab.json"));
+  EXPECT_EQ(
+      summary(lab),
+      "testgpu0 mlx5_0 PIX direct\ntestgpu1 mlx5_0 PIX direct\ntestgpu2 mlx5_0 PIX migrates\n");
+  EXPECT_EQ(summary(parse_input(sample("released/snapshot-matrix.json"))),
+            summary(parse_input(sample("topo-matrix.txt"))));
+
+  for (const char* name : {"released/snapshot-lab.json", "released/snapshot-matrix.json"}) {
+    const auto released = nlohmann::json::parse(sample(name));
+    const auto today = nlohmann::json::parse(snapshot_of(parse_input(sample(name))));
+    for (const auto& change : nlohmann::json::diff(released["machine"], today["machine"])) {
+      EXPECT_EQ(change["op"], "add") << change;
+    }
+    for (const auto& change : nlohmann::json::diff(released, today)) {
+      EXPECT_NE(change["op"], "remove") << change;
+    }
+  }
+}
+
 TEST(Snapshot, DamageIsRefusedWithItsPlace) {
   const std::string text = snapshot_of(healthy_machine());
   EXPECT_HAS(refusal_of(text.substr(0, 200)), "not valid JSON");
   EXPECT_HAS(refusal_of("{\"pairs\": []}"), "not a doctor snapshot");
-  EXPECT_HAS(refusal_of("{\"a\":" + std::string(100000, '[')), "not a doctor snapshot");
   EXPECT_HAS(refusal_of(replaced(text, "\"version\": 1", "\"version\": 2")), "has version 2");
   EXPECT_HAS(refusal_of(replaced(text, "\"parent\": 0", "\"parent\": 1")), "parent refers to");
   EXPECT_HAS(refusal_of(replaced(text, "\"gpu\": 0", "\"gpu\": 7")), "a pair refers to");

@@ -3,8 +3,11 @@
 
 #include "doctor/devices.hpp"
 #include "doctor/path.hpp"
+#include "doctor/report.hpp"
 #include "doctor/sources/input.hpp"
+#include "doctor/sources/snapshot.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 #include <sstream>
 
@@ -46,6 +49,56 @@ pci_function& function_at(machine& facts, const std::string& address) {
 machine probed(machine facts, outcome write, outcome read, probe_memory memory) {
   facts.pairs.front().probes.push_back({memory, "", {write, "seen"}, {read, "seen"}});
   return facts;
+}
+
+std::string listed_device(const std::string& address, const std::string& heading,
+                          const std::string& details) {
+  return address + " " + heading + "\n\tCapabilities: [100 v1] Advanced Error Reporting\n" +
+         details + "\n";
+}
+
+std::string listed_port(const std::string& address, const std::string& name,
+                        const std::string& kind, const std::string& below,
+                        const std::string& details) {
+  return listed_device(address, "PCI bridge: " + name,
+                       "\tBus: secondary=" + below + "\n\tCapabilities: [40] Express (v2) " + kind +
+                           " Port\n" + details);
+}
+
+std::string listed_switch(char high, unsigned nics) {
+  const std::string acs = std::string("\t\tACSCtl:\t") + redirect_on + "\n";
+  std::string text =
+      listed_port("@0:02.0", "Intel Corporation Sky Lake-E PCI Express Root Port C", "Root", "@1") +
+      listed_port("@1:00.0", "PLX PEX 8747", "Upstream", "@2") +
+      listed_port("@2:08.0", "PLX PEX 8747", "Downstream", "@3", acs) +
+      listed_port("@2:10.0", "PLX PEX 8747", "Downstream", "@4", acs) +
+      listed_device("@3:00.0", some_gpu);
+  for (unsigned nic = 0; nic < nics; ++nic)
+    text += listed_device("@4:00." + std::to_string(nic), some_nic);
+  return replaced(text, "@", std::string(1, high));
+}
+
+std::string refusal_of(const std::string& text) {
+  try {
+    return "accepted: " + summary(parse_input(text));
+  } catch (const std::runtime_error& failure) {
+    return failure.what();
+  }
+}
+
+std::string snapshot_of(const machine& facts) { return to_snapshot(facts, diagnose(facts)); }
+
+std::string report_on(const machine& facts) {
+  const std::string text = to_text(diagnose(facts));
+  std::string line;
+  for (const std::string_view word : split(text, " \n")) line.append(word).push_back(' ');
+  return line;
+}
+
+std::string repeated(std::string_view text, std::size_t times) {
+  std::string all;
+  for (std::size_t i = 0; i < times; ++i) all += text;
+  return all;
 }
 
 std::string summary(const machine& facts) {

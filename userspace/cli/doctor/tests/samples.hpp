@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// The files in samples/ describe invented machines.
+// The files in samples/ describe invented machines. Those in samples/released/ are snapshots that
+// the release wrote, and stay as they are.
 #pragma once
 
 #include "doctor/checks/diagnosis.hpp"
@@ -16,6 +17,29 @@ namespace hmm_p2p::doctor {
 [[nodiscard]] pci_function& function_at(machine& facts, const std::string& address);
 [[nodiscard]] machine probed(machine facts, outcome write, outcome read,
                              probe_memory memory = probe_memory::odp);
+
+// One function each, as `lspci -vvv` prints it. Addresses are "BB:SS.F".
+inline constexpr const char* redirect_on =
+    "SrcValid+ ReqRedir+ CmpltRedir+ EgressCtrl- DirectTrans-";
+inline constexpr const char* some_gpu = "3D controller: NVIDIA Corporation AD102GL [L40S]";
+inline constexpr const char* some_nic =
+    "Infiniband controller: Mellanox Technologies MT2910 Family [ConnectX-7]";
+/// `kind` is Root, Upstream or Downstream, and `below` is the secondary bus.
+[[nodiscard]] std::string listed_port(const std::string& address, const std::string& name,
+                                      const std::string& kind, const std::string& below,
+                                      const std::string& details = "");
+[[nodiscard]] std::string listed_device(const std::string& address, const std::string& heading,
+                                        const std::string& details = "");
+/// A root port on bus `high`0, with a switch that redirects, a GPU on `high`3, and `nics` NIC
+/// functions on `high`4.
+[[nodiscard]] std::string listed_switch(char high, unsigned nics = 1);
+
+/// What parse_input() throws, or "accepted: " and the summary.
+[[nodiscard]] std::string refusal_of(const std::string& text);
+[[nodiscard]] std::string snapshot_of(const machine& facts);
+/// The default report, on one line.
+[[nodiscard]] std::string report_on(const machine& facts);
+[[nodiscard]] std::string repeated(std::string_view text, std::size_t times);
 
 /// "GPU NIC DISTANCE VERDICT" for each pair, a line each.
 [[nodiscard]] std::string summary(const machine& facts);

@@ -54,10 +54,10 @@ TEST(Acs, IsUnknownWhereNoPortIsShown) {
   const std::string acs_off = "\t\tACSCtl:\tSrcValid- ReqRedir- CmpltRedir- EgressCtrl-\n";
   const std::string far_gpu = listed_device("17:00.0", some_gpu, "\tNUMA node: 0\n");
   const std::string far_nic = listed_device("b1:00.0", some_nic, "\tNUMA node: 1\n" + acs_off);
+  const std::string nic_with_port =
+      listed_port("b0:02.0", "Intel Corporation Device 347a", "Root", "b1", acs_off) + far_nic;
   for (const std::string& listing :
-       {far_gpu + far_nic,
-        far_gpu + listed_port("b0:02.0", "Intel Corporation Device 347a", "Root", "b1", acs_off) +
-            far_nic,
+       {far_gpu + far_nic, far_gpu + nic_with_port,
         listed_device("00:05.0", some_gpu) + listed_device("00:06.0", some_nic)}) {
     EXPECT_TRUE(evidence_on(parse_input(listing), "acs").starts_with("unknown: ")) << listing;
   }

@@ -14,6 +14,8 @@ std::string missing_driver() {
   return ::access("/dev/kfd", F_OK) == 0 ? "" : "there is no /dev/kfd; is amdgpu loaded?";
 }
 
+const char* control_file() { return "/dev/kfd"; }
+
 std::function<void()> remember_selection() {
   return [previous = selected_device()] { std::ignore = hipSetDevice(previous); };
 }

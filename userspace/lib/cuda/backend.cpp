@@ -195,6 +195,7 @@ void survey(gpu_survey& found) {
     }
     check(GPU_API(GetDeviceCount)(&count), "list the GPUs");
   } catch (const error& failure) {
+    note_if_forbidden(found, std::string(backend_name), vendor::control_file());
     return report(failure.what());
   }
   for (int ordinal = 0; ordinal < count; ++ordinal) {

@@ -60,6 +60,8 @@ std::string missing_driver() {
   return version == 0 ? "no NVIDIA driver is installed" : "";
 }
 
+const char* control_file() { return "/dev/nvidiactl"; }
+
 // cudaSetDevice() creates the device's primary context, which takes VRAM, and makes that current in
 // place of any context of the application's own. So it cannot undo itself.
 std::function<void()> remember_selection() {

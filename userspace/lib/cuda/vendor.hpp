@@ -8,6 +8,8 @@ namespace hmm_p2p::cuda::vendor {
 
 /// Empty if the kernel driver is there.
 [[nodiscard]] std::string missing_driver();
+/// The device file without which the runtime finds no GPU.
+[[nodiscard]] const char* control_file();
 
 /// Returns what undoes a later selection of a device by this thread. It does not throw.
 [[nodiscard]] std::function<void()> remember_selection();

@@ -147,6 +147,7 @@ void survey(gpu_survey& found) {
   const topology listed = usable_topology();
   for (const node& each : listed.nodes) found.gpus.push_back(each.info);
   found.problems.insert(found.problems.end(), listed.problems.begin(), listed.problems.end());
+  found.forbidden.insert(listed.forbidden.begin(), listed.forbidden.end());
 }
 
 std::unique_ptr<gpu> open_surveyed(const gpu_info& surveyed) {

@@ -3,6 +3,7 @@
 
 #include <hmm_p2p/error.hpp>
 
+#include "../src/gpu_backend.hpp"
 #include "../src/system_files.hpp"
 
 #include <linux/kfd_sysfs.h>
@@ -136,7 +137,7 @@ topology read_topology(const std::string& root) {
       describe(candidate, directory, root);
       found.nodes.push_back(candidate);
     } catch (const error& failure) {
-      found.problems.push_back(candidate.info.name + ": " + failure.what());
+      note_unusable(found, candidate.info.name, candidate.info.name, failure);
     }
   }
   if (gpus == 0) found.problems.emplace_back("kfd: amdkfd drives no GPU");

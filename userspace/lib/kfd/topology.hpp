@@ -16,9 +16,9 @@ struct node {
   std::string pci_directory;  ///< in sysfs
 };
 
-struct topology {
+/// The survey's own list of GPUs is empty.
+struct topology : gpu_survey {
   std::vector<node> nodes;
-  std::vector<std::string> problems;
 };
 
 /// A GPU that cannot be used keeps its number, so names do not depend on who asks. Paths are taken

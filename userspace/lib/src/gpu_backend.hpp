@@ -11,6 +11,13 @@ struct gpu_backend {
   std::unique_ptr<gpu> (*open)(const gpu_info& surveyed);
 };
 
+/// Records why a GPU is not listed. The problem's text starts with `label`.
+void note_unusable(gpu_survey& found, const std::string& name, const std::string& label,
+                   const error& failure);
+
+/// For a runtime that calls a device file which it may not open "no device".
+void note_if_forbidden(gpu_survey& found, const std::string& backend, const std::string& path);
+
 extern const gpu_backend testgpu_backend;
 extern const gpu_backend kfd_backend;
 extern const gpu_backend xe_backend;

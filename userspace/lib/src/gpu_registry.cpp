@@ -3,6 +3,8 @@
 
 #include "gpu_backend.hpp"
 
+#include <unistd.h>
+
 #include <array>
 
 namespace hmm_p2p {
@@ -27,6 +29,21 @@ constexpr std::array backends{
 
 std::span<const gpu_backend* const> built_backends() noexcept { return backends; }
 
+void note_unusable(gpu_survey& found, const std::string& name, const std::string& label,
+                   const error& failure) {
+  found.problems.push_back(label + ": " + failure.what());
+  if (failure.code() == EACCES || failure.code() == EPERM) found.forbidden.emplace(name, failure);
+}
+
+void note_if_forbidden(gpu_survey& found, const std::string& backend, const std::string& path) {
+  if (::access(path.c_str(), R_OK | W_OK) == 0 || errno == ENOENT) return;
+  try {
+    throw_errno("open " + path);
+  } catch (const error& failure) {
+    note_unusable(found, backend + "0", backend, failure);
+  }
+}
+
 gpu_survey survey_gpus() {
   gpu_survey found;
   for (const gpu_backend* backend : backends) backend->survey(found);
@@ -36,6 +53,9 @@ gpu_survey survey_gpus() {
 std::unique_ptr<gpu> open_among(std::span<const gpu_backend* const> candidates,
                                 const std::string& name) {
   std::string message = name.empty() ? "no GPU found" : "no GPU is named '" + name + "'";
+  // The address of a GPU that cannot be opened is not known.
+  const bool may_be_any = name.empty() || name.find(':') != std::string::npos;
+  std::optional<error> forbidden;
   for (const gpu_backend* backend : candidates) {
     gpu_survey found;
     backend->survey(found);
@@ -46,7 +66,11 @@ std::unique_ptr<gpu> open_among(std::span<const gpu_backend* const> candidates,
       message += "; found " + candidate.name;
     }
     for (const std::string& problem : found.problems) message += "; " + problem;
+    for (const auto& [its_name, failure] : found.forbidden) {
+      if (!forbidden && (may_be_any || name == its_name)) forbidden = failure;
+    }
   }
+  if (forbidden) throw error(*forbidden);
   throw error(ENODEV, message);
 }
 

@@ -137,10 +137,11 @@ void survey(gpu_survey& found) {
     return;
   }
   for (const char* path : std::span(matches.gl_pathv, matches.gl_pathc)) {
+    const std::string name = path + device_directory.size();
     try {
-      found.gpus.push_back(describe(path + device_directory.size()));
+      found.gpus.push_back(describe(name));
     } catch (const error& failure) {
-      found.problems.push_back(std::string("testgpu: ") + failure.what());
+      note_unusable(found, name, "testgpu", failure);
     }
   }
 }

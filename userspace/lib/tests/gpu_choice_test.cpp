@@ -40,6 +40,22 @@ TEST(GpuChoice, AWrongNameListsWhatThereIs) {
                          "'card2'; absent: no driver; found card0; found card1; found lab0"));
 }
 
+TEST(GpuChoice, AForbiddenGpuIsNotCalledAbsent) {
+  static constexpr gpu_backend locked_family{
+      [](gpu_survey& found) {
+        note_unusable(found, "locked0", "locked", error(EACCES, "cannot open /dev/locked0"));
+      },
+      open_fake};
+  const std::vector families{&absent_family, &locked_family};
+  for (const char* name : {"", "locked0", "0000:0b:00.0"}) {
+    EXPECT_TRUE(
+        fails_with([&] { std::ignore = open_among(families, name); }, EACCES, "/dev/locked0"));
+  }
+  EXPECT_TRUE(
+      fails_with([&] { std::ignore = open_among(families, "other0"); }, ENODEV, "'other0'"));
+  EXPECT_EQ(open_among(std::vector{&locked_family, &lab_family}, "")->info().name, "lab0");
+}
+
 // A guest with a real driver has the test GPUs as well.
 TEST(GpuChoice, TheTestGpuComesLast) {
   ASSERT_GT(built_backends().size(), 1U);

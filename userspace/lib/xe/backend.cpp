@@ -75,7 +75,7 @@ void survey(gpu_survey& found) {
     try {
       found.gpus.push_back(card(each).describe());
     } catch (const error& failure) {
-      found.problems.push_back(each.name + ": " + failure.what());
+      note_unusable(found, each.name, each.name, failure);
     }
   }
 }

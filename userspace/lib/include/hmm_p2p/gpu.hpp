@@ -2,7 +2,9 @@
 #pragma once
 
 #include <hmm_p2p/buffer.hpp>
+#include <hmm_p2p/error.hpp>
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -126,11 +128,14 @@ class gpu {
 struct gpu_survey {
   std::vector<gpu_info> gpus;
   std::vector<std::string> problems;  ///< why a back end, or one of its devices, is not listed
+  /// By name, the GPUs that this user may not open. Each is among the problems too.
+  std::map<std::string, error> forbidden{};
 };
 
 [[nodiscard]] gpu_survey survey_gpus();
 
-/// By name or PCI address; an empty name opens the first GPU.
+/// By name or PCI address; an empty name opens the first GPU. If there is none, but one that this
+/// user may not open, it throws EACCES or EPERM and names the file.
 [[nodiscard]] std::unique_ptr<gpu> open_gpu(const std::string& name = {});
 
 }  // namespace hmm_p2p

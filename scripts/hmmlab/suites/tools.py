@@ -2,8 +2,10 @@
 """hmm-p2p run, status and bench: their counts, formats and errors, never a speed."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
+from ..host.sysroot import TESTING
 from ..testing import parsers
 from ..testing.inputs import TOOLS_GUEST
 from ..testing.results import Result, with_status
@@ -27,6 +29,12 @@ def run(context: Context, *modules: str, machine: Machine = Machine()) -> list[R
 
 def checks(context: Context) -> Iterator[Check]:
     yield Check("run", partial(run, context, "test_run"))
+    yield Check("run-regions", partial(run, context, "test_run_regions"))
+    yield Check("run-endings", partial(run, context, "test_run_endings"), default=False)
+    yield Check("run-mpi", partial(run, context, "test_elsewhere.Pair", machine=Machine(pair=True)),
+                default=False)
+    yield Check("run-new-verbs", partial(run, replace(context, debian=TESTING),
+                                         "test_elsewhere.NewVerbs"), default=False)
     yield Check("bench", partial(run, context, "test_bench"))
     yield Check("asking", partial(run, context, "test_asking"))
     yield Check("status", partial(run, context, "test_status"), default=False)

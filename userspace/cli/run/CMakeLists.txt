@@ -11,7 +11,9 @@ target_compile_definitions(hmm-p2p-run PRIVATE
   HMM_P2P_PRELOAD_FROM_BINDIR="${preload_from_bindir}/libhmm-p2p-preload.so")
 
 add_library(hmm-p2p-preload MODULE
-  preload/asked_regions.cpp preload/inline_sends.cpp preload/interpose.cpp preload/session.cpp)
+  preload/asked_regions.cpp preload/gpu_regions.cpp preload/inline_sends.cpp preload/interpose.cpp
+  preload/mappings.cpp preload/move_plan.cpp preload/notices.cpp preload/registration.cpp
+  preload/session.cpp preload/unreliable.cpp)
 target_link_libraries(hmm-p2p-preload PRIVATE hmm-p2p-run ${CMAKE_DL_LIBS})
 target_link_options(hmm-p2p-preload PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map")
@@ -19,6 +21,6 @@ set_target_properties(hmm-p2p-preload PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${preload_from_bindir}")
 install(TARGETS hmm-p2p-preload LIBRARY DESTINATION "${preload_directory}")
 
-target_sources(hmm-p2p PRIVATE command.cpp)
+target_sources(hmm-p2p PRIVATE command.cpp program.cpp)
 target_link_libraries(hmm-p2p PRIVATE hmm-p2p-run)
 add_dependencies(hmm-p2p hmm-p2p-preload)

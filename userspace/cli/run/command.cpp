@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "command.hpp"
+#include "run/program.hpp"
 #include "run/settings.hpp"
 
 #include <hmm_p2p/error.hpp>
@@ -29,6 +30,7 @@ struct options {
   std::string report;
   std::string saved_regions;
   bool odp_p2p = false;
+  bool all_odp = false;
 };
 
 std::string create_output(const std::string& path) {
@@ -47,13 +49,28 @@ void refuse_idle_options(const CLI::App& app, const options& given) {
   refuse("--gpu", "as-is");
   refuse("--save-regions", "as-is");
   refuse("--odp-p2p", "dmabuf");
+  refuse("--all-odp", "dmabuf");
+}
+
+touch_rate touch_option(const std::string& text) try {
+  return touch_rate::parse(text);
+} catch (const std::invalid_argument& problem) {
+  throw CLI::ValidationError("--gpu-touch", problem.what());
 }
 
 [[noreturn]] void execute(const options& given, std::span<char* const> program) {
   if (program.empty()) throw CLI::RequiredError("-- PROGRAM");
-  settings chosen{.dmabuf = given.memory == "dmabuf", .touch = touch_rate::parse(given.touch)};
+  settings chosen{.dmabuf = given.memory == "dmabuf", .touch = touch_option(given.touch)};
   chosen.as_is = given.memory == "as-is";
   chosen.odp_p2p = given.odp_p2p || chosen.as_is;
+  chosen.all_odp = given.all_odp;
+  if (chosen.dmabuf && polls_its_buffer(program)) {
+    throw CLI::ValidationError(
+        "--memory dmabuf",
+        "ib_write_lat cannot finish, because it waits for data in its own buffer and the NIC "
+        "writes "
+        "to VRAM in its place. Add --write_with_imm, or use ib_read_lat or ib_send_lat");
+  }
   if (!chosen.as_is) {
     const auto device = open_gpu(given.gpu);
     device->require(chosen.dmabuf ? gpu_capability::dmabuf_export : gpu_capability::system_memory);
@@ -63,6 +80,10 @@ void refuse_idle_options(const CLI::App& app, const options& given) {
   if (!given.saved_regions.empty()) chosen.save_path = create_output(given.saved_regions);
   for (const auto& [name, value] : chosen.to_environment()) {
     ::setenv(name.c_str(), value.c_str(), 1);
+  }
+  if (const auto reason = why_out_of_reach(program.front())) {
+    std::cerr << "hmm-p2p run: " << program.front() << ' ' << *reason
+              << ", so run cannot reach its regions, and RAM may be measured\n";
   }
 
   std::vector<char*> argv(program.begin(), program.end());
@@ -83,6 +104,8 @@ void define(CLI::App& app) {
       ->capture_default_str();
   app.add_flag("--odp-p2p", given->odp_p2p,
                "Ask for the direct path, as as-is does, whatever the odp_p2p switch says");
+  app.add_flag("--all-odp", given->all_odp,
+               "Register on demand what the program would pin, so that it can stay on the GPU");
   app.add_option("--gpu-touch", given->touch, "once, infinite, or GPU passes a second")
       ->type_name("RATE")
       ->capture_default_str();

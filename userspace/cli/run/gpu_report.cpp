@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "run/gpu_report.hpp"
 
-#include <hmm_p2p/residency.hpp>
+#include "run/page_scan.hpp"
 
 #include <cmath>
 
@@ -19,15 +19,22 @@ std::string gpu_report::to_json() const {
          R"(, "pages_on_gpu": )" + to_string(pages_on_gpu) + R"(, "pages_migrated": )" +
          (pages_migrated ? to_string(*pages_migrated) : "null") + R"(, "gpu_passes": )" +
          to_string(gpu_passes) + R"(, "microseconds": )" + to_string(std::llround(seconds * 1e6)) +
-         "}";
+         R"(, "pages_in_ram": )" + to_string(pages_in_ram) + R"(, "regions_pinned": )" +
+         to_string(regions_pinned) + "}";
 }
 
 std::string gpu_report::to_text() const {
   using std::to_string;
+  const auto remark = [](std::uint64_t count, const char* what) {
+    return count == 0 ? "" : "; " + to_string(count) + what;
+  };
   return (pages_migrated ? to_string(*pages_migrated) + " pages migrated to RAM, "
                          : "this GPU does not count migrations, ") +
          to_string(pages_on_gpu) + " of " + to_string(pages) + " pages on the GPU at the end, " +
-         to_string(gpu_passes) + " GPU passes";
+         to_string(gpu_passes) + " GPU passes" + remark(pages_in_ram, " pages were in RAM") +
+         remark(pages - pages_on_gpu - pages_in_ram, " pages were untouched or freed") +
+         remark(regions_pinned, regions_pinned == 1 ? " other region was pinned in RAM"
+                                                    : " other regions were pinned in RAM");
 }
 
 void gpu_meter::restart() {
@@ -43,9 +50,16 @@ void gpu_meter::retire(const_byte_span range, bool pinned_in_vram) {
   if (const auto migrated = pages_sent_to_ram()) {
     report_.pages_migrated = *migrated - migrated_at_start_;
   }
-  const std::size_t pages = range.size() / page_size();
-  report_.pages += pages;
-  report_.pages_on_gpu += pinned_in_vram ? pages : residency_of(range).device;
+  const const_byte_span pages = range.first(pages_in(range) * page_size());
+  report_.pages += pages_in(pages);
+  if (pinned_in_vram) {
+    report_.pages_on_gpu += pages_in(pages);
+    return;
+  }
+  scan_pages(pages, [&](const_byte_span run, page_location place) {
+    if (place == page_location::absent) return;
+    (place == page_location::device ? report_.pages_on_gpu : report_.pages_in_ram) += pages_in(run);
+  });
 }
 
 std::optional<std::uint64_t> gpu_meter::pages_sent_to_ram() const {

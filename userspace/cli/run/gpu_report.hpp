@@ -25,6 +25,8 @@ struct gpu_report {
   std::optional<std::uint64_t> pages_migrated{};  ///< to RAM; empty if the GPU does not count
   std::uint64_t gpu_passes = 0;
   double seconds = 0;
+  std::uint64_t pages_in_ram = 0;    ///< as `pages_on_gpu`; the remaining pages had no memory
+  std::uint64_t regions_pinned = 0;  ///< in RAM, and in none of the counts of pages
 };
 
 /// Builds a gpu_report.

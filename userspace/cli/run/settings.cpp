@@ -18,6 +18,7 @@ constexpr const char* gpu_variable = "HMM_P2P_RUN_GPU";
 constexpr const char* report_variable = "HMM_P2P_RUN_REPORT";
 constexpr const char* odp_p2p_variable = "HMM_P2P_RUN_ODP_P2P";
 constexpr const char* save_variable = "HMM_P2P_RUN_SAVE_REGIONS";
+constexpr const char* all_odp_variable = "HMM_P2P_RUN_ALL_ODP";
 
 std::string variable(const char* name, const char* fallback = "") {
   const char* value = std::getenv(name);
@@ -45,7 +46,8 @@ settings settings::from_environment() {
           .report_path = variable(report_variable),
           .as_is = variable(memory_variable) == "as-is",
           .odp_p2p = variable(odp_p2p_variable) == "1",
-          .save_path = variable(save_variable)};
+          .save_path = variable(save_variable),
+          .all_odp = variable(all_odp_variable) == "1"};
 }
 
 environment settings::to_environment() const {
@@ -61,6 +63,7 @@ environment settings::to_environment() const {
       {report_variable, report_path},
       {odp_p2p_variable, odp_p2p ? "1" : "0"},
       {save_variable, save_path},
+      {all_odp_variable, all_odp ? "1" : "0"},
   };
 }
 

@@ -23,6 +23,7 @@ struct settings {
   bool as_is = false;         ///< open no GPU, and move nothing
   bool odp_p2p = false;       ///< add `access_odp_p2p` to each ODP registration
   std::string save_path{};    ///< where the GPU's view of each region goes, if anywhere
+  bool all_odp = false;       ///< register on demand what the program would pin
 };
 
 }  // namespace hmm_p2p::run

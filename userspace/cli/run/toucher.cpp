@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "run/toucher.hpp"
 
+#include "run/signals_blocked.hpp"
+
 #include <hmm_p2p/error.hpp>
 
 #include <chrono>
 #include <condition_variable>
-#include <csignal>
 #include <cstdio>
 #include <mutex>
 
@@ -13,21 +14,6 @@ namespace hmm_p2p::run {
 namespace {
 
 using clock = std::chrono::steady_clock;
-
-class signals_blocked {
- public:
-  signals_blocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  signals_blocked(const signals_blocked&) = delete;
-  signals_blocked& operator=(const signals_blocked&) = delete;
-  ~signals_blocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 // A program may unmap an on-demand region that is still registered.
 bool try_touch(gpu& device, byte_span range) {

@@ -11,6 +11,7 @@
 #include "support/system.hpp"
 
 #include <fcntl.h>
+#include <infiniband/mlx5dv.h>
 #include <linux/userfaultfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -18,6 +19,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <future>
 #include <iomanip>
 #include <iostream>
@@ -76,6 +78,8 @@ class job {
       region_ = memory_region::pinned(pd, memory_.bytes(), access());
     } else if (has("implicit")) {
       region_ = memory_region::implicit(pd, access());
+    } else if (has("tiny")) {
+      region_ = memory_region::on_demand(pd, memory_.bytes().first(100), access());
     } else {
       region_ = memory_region::on_demand(pd, memory_.bytes(), access());
     }
@@ -133,6 +137,63 @@ class job {
                [](std::byte* at) { ::munmap(at, huge_page_size); }};
   }
 
+  /// A new buffer, of which the steps that write use the first `buffer_size` bytes.
+  void map_buffer() {
+    std::size_t size = buffer_size;
+    if (has("large")) size *= 24;
+    if (has("pool")) size *= 2048;
+    file_descriptor file;
+    if (has("file")) {
+      file = file_descriptor(::memfd_create("job", MFD_CLOEXEC));
+      if (::ftruncate(file.get(), static_cast<off_t>(size)) != 0) throw_errno("size a file");
+    }
+    const int flags = (has("shared") ? MAP_SHARED : MAP_PRIVATE) | MAP_NORESERVE |
+                      (has("file") ? 0 : MAP_ANONYMOUS);
+    void* start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, file.get(), 0);
+    if (start == MAP_FAILED) throw_errno("map a buffer");
+    memory_ = {{static_cast<std::byte*>(start), size},
+               [size](std::byte* at) { ::munmap(at, size); }};
+  }
+
+  void protect_part() {
+    const int readable = has("none") ? PROT_NONE : PROT_READ;
+    protect(part(), has("write") ? PROT_READ | PROT_WRITE : readable);
+  }
+
+  /// All the receives share a page, which the CPU reads after each datagram.
+  void exchange_datagrams() {
+    constexpr std::size_t slot_size = 256;
+    constexpr std::size_t slots = 8;
+    const auto slot = [&](std::size_t at) {
+      return memory_.bytes().subspan(at * slot_size, slot_size);
+    };
+    completion_queue sends(adapter_.nic);
+    completion_queue receives(adapter_.nic);
+    ud_queue_pair port(adapter_.pd, sends, receives);
+    const address_handle self(adapter_.pd, port.local_endpoint());
+    const buffer source = allocate_system(slot_size - ud_queue_pair::header_size);
+    const auto from = memory_region::pinned(adapter_.pd, source.bytes());
+    for (std::size_t at = 0; at < slots; ++at) port.post_receive(region_.value().local(slot(at)));
+    bool intact = true;
+    for (std::size_t at = 0; at < slots; ++at) {
+      fill_pattern(source.bytes(), ++seed_);
+      port.post_send(from.local(source.bytes()), self);
+      sends.next(std::chrono::minutes(2));
+      receives.next(std::chrono::seconds(30));
+      intact = intact && std::ranges::equal(slot(at).last(source.size()), source.bytes());
+    }
+    say("intact", intact);
+  }
+
+  /// The first step towards making a queue through DEVX.
+  void look_into_domain() {
+    mlx5dv_pd inside{};
+    mlx5dv_obj objects{};
+    objects.pd = {adapter_.pd.get(), &inside};
+    if (const int code = mlx5dv_init_obj(&objects, MLX5DV_OBJ_PD))
+      throw_errno("look into a domain", code);
+  }
+
   void tell_state() {
     say("capable", adapter_.nic.supports_odp_p2p());
     if (const auto state = region_.value().state()) {
@@ -158,7 +219,10 @@ class job {
 
   const std::map<std::string, std::function<void()>> steps_{
       {"register", [this] { has("thread") ? register_in_thread() : register_buffer(); }},
-      {"reregister", [this] { region_.value().reregister(access() | IBV_ACCESS_ON_DEMAND); }},
+      {"reregister",
+       [this] {
+         region_.value().reregister(access() | (has("pinned") ? 0 : IBV_ACCESS_ON_DEMAND));
+       }},
       {"move-region", [this] { region_.value().reregister(memory_.bytes()); }},
       {"crowd",
        [this] {
@@ -179,6 +243,19 @@ class job {
       {"reap", [this] { child_.reset(); }},
       {"track", [this] { track_writes(); }},
       {"huge-page", [this] { map_huge_page(); }},
+      {"map", [this] { map_buffer(); }},
+      {"map-vram", [this] { memory_ = gpu_->allocate(buffer_size, memory_kind::dmabuf); }},
+      {"fill",
+       [this] {
+         fill_pattern(has("all") ? memory_.bytes() : memory_.bytes().first(buffer_size), 1);
+       }},
+      {"protect", [this] { protect_part(); }},
+      {"lock", [this] { say("locked", ::mlock(part().data(), part().size()) == 0); }},
+      {"prefetch", [this] { region_.value().prefetch(part()); }},
+      {"devx", [this] { look_into_domain(); }},
+      {"connect", [this] { link_.emplace(adapter_); }},
+      {"datagrams", [this] { exchange_datagrams(); }},
+      {"_exit", [] { ::_exit(EXIT_SUCCESS); }},
       {"rename", [this] { ::prctl(PR_SET_NAME, words_.begin()->c_str()); }},
       {"state", [this] { tell_state(); }},
       {"pagemap", [this] { tell_pagemap(); }},

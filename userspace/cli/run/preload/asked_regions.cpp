@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "run/preload/asked_regions.hpp"
 
-#include "run/preload/session.hpp"
+#include "run/preload/notices.hpp"
+
+#include <utility>
 
 namespace hmm_p2p::run {
 
@@ -19,7 +21,6 @@ std::string asked_report::to_json() const {
 
 std::string asked_report::to_text() const {
   using std::to_string;
-  if (regions == 0) return "the program registered no ODP region (perftest needs --odp)";
   if (!counted) return "the kernel does not count where the ODP regions' pages were";
   return to_string(regions_opted_in) + " of " + to_string(regions) + " ODP regions opted in, " +
          to_string(pages_migrated) + " pages migrated to RAM, " + to_string(peer_pages) +
@@ -46,14 +47,6 @@ bool asked_regions::withdraw(const ibv_mr* region) {
 void asked_regions::retire(const ibv_mr* region) {
   const std::scoped_lock lock(mutex_);
   if (const auto entry = regions_.find(region); entry != regions_.end()) retire(entry);
-}
-
-void asked_regions::retire_all_of(const ibv_context* context) {
-  const std::scoped_lock lock(mutex_);
-  for (auto next = regions_.begin(); next != regions_.end();) {
-    const auto entry = next++;
-    if (entry->first->context == context) retire(entry);
-  }
 }
 
 asked_report asked_regions::finish() {

@@ -34,7 +34,6 @@ class asked_regions {
   bool withdraw(const ibv_mr* region);
   /// Before a deregistration, and before a device is closed with regions left on it.
   void retire(const ibv_mr* region);
-  void retire_all_of(const ibv_context* context);
   /// Retires the rest.
   [[nodiscard]] asked_report finish();
 

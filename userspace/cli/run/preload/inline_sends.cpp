@@ -1,31 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "run/preload/inline_sends.hpp"
 
+#include "run/preload/originals.hpp"
 #include "run/preload/session.hpp"
-
-#include <unordered_map>
 
 namespace hmm_p2p::run {
 namespace {
-
-/// The provider's functions that one hook has replaced, by the object that held them.
-template <typename Function>
-class originals {
- public:
-  void replace(const void* owner, Function& slot, Function hook) {
-    const std::scoped_lock lock(mutex_);
-    if (slot != nullptr && slot != hook) functions_[owner] = std::exchange(slot, hook);
-  }
-
-  Function of(const void* owner) {
-    const std::scoped_lock lock(mutex_);
-    return functions_.at(owner);
-  }
-
- private:
-  std::mutex mutex_;
-  std::unordered_map<const void*, Function> functions_;
-};
 
 // Never destroyed: a program may post from its own exit handlers.
 auto& post_sends = *new originals<decltype(ibv_context_ops::post_send)>;

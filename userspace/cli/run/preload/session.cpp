@@ -1,36 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "run/preload/session.hpp"
 
+#include "run/signals_blocked.hpp"
+
 #include <hmm_p2p/error.hpp>
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cstdio>
 #include <cstdlib>
+#include <system_error>
 
 namespace hmm_p2p::run {
 namespace {
 
-// Before RTR a GPU at full speed would take each page away from the CPU that is filling it.
-constexpr touch_rate rate_until_connected{10};
+using namespace std::chrono_literals;
 
-constexpr unsigned paging_flags = IBV_ACCESS_ON_DEMAND | IBV_ACCESS_HUGETLB;
+constexpr const char* unreliable =
+    "it serves an unreliable queue pair, which drops a message that meets a page fault";
+constexpr const char* self_driven =
+    "the program drives the NIC's queues by itself, and they may not survive a page fault (UCX has "
+    "UCX_REG_NONBLOCK_MEM_TYPES=host)";
 
-void append(const std::string& path, const_byte_span bytes) {
-  const file_descriptor file(path, O_WRONLY | O_APPEND);
-  if (::write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) {
-    throw_errno("write to " + path);
-  }
-}
+/// The process that still owes the user its counts. A child of vfork() shares this with its parent.
+std::atomic<pid_t> owes_a_report = 0;
 
 }  // namespace
-
-void warn(const std::string& message) noexcept {
-  std::fprintf(stderr, "hmm-p2p run: %s\n", message.c_str());
-}
 
 session& session::current() {
   static session* instance = [] {
@@ -41,118 +36,274 @@ session& session::current() {
   return *instance;
 }
 
-void session::open() {
-  if (gpu_) return;
-  gpu_ = open_gpu(settings_.gpu);
-  meter_.emplace(*gpu_);
-  // Handlers run last first, so this one comes before any that the GPU's runtime has just added.
-  std::atexit([] { current().finish(); });
+void session::abandon() noexcept {
+  constexpr std::string_view message =
+      "hmm-p2p run: the program ended with _exit(), so there are no counts, and RAM may have been "
+      "measured\n";
+  if (owes_a_report != ::getpid()) return;
+  std::ignore = ::write(STDERR_FILENO, message.data(), message.size());
 }
 
-void session::adopt(ibv_mr* region, byte_span bytes, unsigned access) {
+unsigned session::amend(unsigned access) const {
+  return settings_.odp_p2p && (access & IBV_ACCESS_ON_DEMAND) != 0 ? access | access_odp_p2p
+                                                                   : access;
+}
+
+ibv_mr* session::register_region(const registration& asked, const registrar& real) noexcept {
+  if (settings_.dmabuf && !asked.is_implicit()) {
+    if (ibv_mr* region = register_stand_in(asked)) return region;
+  }
+  ibv_mr* region = nullptr;
+  if (settings_.all_odp && !asked.is_on_demand()) region = register_converted(asked, real);
+  const bool on_demand = region != nullptr || asked.is_on_demand();
+  if (region == nullptr) region = real(amend(asked.access));
+  if (region != nullptr) attempt([&] { adopt(region, asked, on_demand); });
+  return region;
+}
+
+ibv_mr* session::register_stand_in(const registration& asked) noexcept {
+  ibv_mr* region = nullptr;
+  attempt([&] {
+    const std::scoped_lock lock(mutex_);
+    try {
+      region = on_gpu_.register_stand_in(asked);
+    } catch (const error& problem) {
+      user_.tell(cause::no_dmabuf, asked.bytes,
+                 std::string("stays in RAM, so RAM is measured: ") + problem.what());
+      return;
+    }
+    stand_ins_.insert(region);
+    expect_report();
+    if ((asked.access & IBV_ACCESS_REMOTE_WRITE) == 0) return;
+    user_.tell(cause::stand_in,
+               "peers write to VRAM in place of the program's buffer, so a program that waits for "
+               "data in that buffer cannot finish");
+  });
+  return region;
+}
+
+ibv_mr* session::register_converted(const registration& asked, const registrar& real) noexcept {
+  ibv_mr* region = nullptr;
+  attempt([&] {
+    std::optional<std::string> obstacle = asked.why_it_needs_pinning();
+    {
+      const std::scoped_lock lock(mutex_);
+      if (held_domains_.contains(asked.domain)) obstacle = unreliable;
+      if (drives_queues_) obstacle = self_driven;
+    }
+    if (!obstacle) {
+      region = real(amend(asked.access | IBV_ACCESS_ON_DEMAND));
+      if (region != nullptr) return;
+      obstacle =
+          "it cannot be registered on demand (" + std::generic_category().message(errno) + ")";
+    }
+    const std::scoped_lock lock(mutex_);
+    user_.tell(cause::stays_pinned, asked.bytes, "stays pinned: " + *obstacle);
+  });
+  return region;
+}
+
+void session::adopt(const ibv_mr* region, const registration& asked, bool on_demand) {
   const std::scoped_lock lock(mutex_);
-  const bool explicit_odp = (access & IBV_ACCESS_ON_DEMAND) != 0 && bytes.data() != nullptr;
-  const byte_span pages = explicit_odp && !settings_.as_is ? whole_pages(bytes) : byte_span{};
-  if (pages.empty()) {
-    passed_over_a_region_ = true;
+  expect_report();
+  if (!on_demand) {
+    ++pinned_seen_;
     return;
   }
-  open();
-  gpu_->migrate(pages);
-  regions_.insert_or_assign(region, tracked{pages});
-  connected_ = connected_ || connected_domains_.contains(region->pd);
-  restart_toucher();
-  const std::optional<odp_state> state = odp_state_of(*region);
-  if (state && !state->p2p && !settings_.odp_p2p) moved_without_opting_in_ = true;
+  odp_seen_ = true;
+  odp_entry& entry = *odp_regions_.insert_or_assign(region, odp_region{asked}).first;
+  if (settings_.odp_p2p) asked_.add(region);
+  const bool held = held_domains_.contains(region->pd);
+  if (!settings_.as_is && asked.is_implicit()) {
+    user_.tell(cause::implicit,
+               "an implicit region has no range to move, so RAM is measured unless the program "
+               "puts its own buffers on the GPU");
+  } else if (moves_odp_regions()) {
+    offer_to_gpu(region, asked, !held);
+    expect_report();
+  }
+  if (held) hold(entry, unreliable);
 }
 
-ibv_mr* session::register_dmabuf(ibv_pd* pd, byte_span bytes, std::uint64_t iova, unsigned access) {
-  const std::scoped_lock lock(mutex_);
-  open();
-  const std::size_t offset = iova % page_size();
-  const std::size_t pages = (offset + bytes.size() + page_size() - 1) / page_size();
-  buffer vram = gpu_->allocate(pages * page_size(), memory_kind::dmabuf);
-  ibv_mr* region = ibv_reg_dmabuf_mr(pd, offset, bytes.size(), iova, vram.dmabuf_fd(),
-                                     static_cast<int>(access & ~paging_flags));
-  if (region == nullptr) throw_errno("register pinned VRAM as a dma-buf");
-  region->addr = bytes.data();
-  const byte_span range = vram.bytes();
-  regions_.insert_or_assign(region, tracked{range, std::move(vram)});
-  connected_ = connected_ || connected_domains_.contains(pd);
-  restart_toucher();
-  return region;
+void session::offer_to_gpu(const ibv_mr* region, const registration& asked, bool moves) {
+  if (whole_pages(asked.bytes).empty()) {
+    user_.tell(cause::under_a_page, asked.bytes, "holds no whole page, so it stays in RAM");
+    return;
+  }
+  on_gpu_.adopt(region, asked.bytes, moves);
+  const std::optional<odp_state> state = odp_state_of(*region);
+  if (settings_.odp_p2p || (state && state->p2p)) return;
+  user_.tell(cause::not_opted_in, asked.bytes,
+             std::string("moves back to RAM as the NIC uses it, so RAM is measured: ") +
+                 (state ? "the odp_p2p switch is off, and --odp-p2p asks for the direct path"
+                        : "this kernel or NIC has no direct path"));
+}
+
+int session::reregister(ibv_mr* region, bool translation, std::optional<unsigned> access,
+                        const std::function<int(unsigned)>& real) noexcept {
+  std::optional<registration> before;
+  bool had_asked = false;
+  attempt([&] {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = odp_regions_.find(region); found != odp_regions_.end()) {
+      before = found->second.asked;
+    }
+    had_asked = asked_.withdraw(region);
+  });
+  // Without a flag that was added, the call would be a request to take it away.
+  unsigned flags = access.value_or(before ? before->access : 0);
+  const unsigned programs_flags = flags;
+  if (before && settings_.all_odp) flags |= IBV_ACCESS_ON_DEMAND;
+  const int status = real(amend(flags));
+  const int code = errno;
+  attempt([&] {
+    if (status != 0 && had_asked) asked_.add(region);
+    if (status != 0 || settings_.dmabuf) return;
+    forget(region);
+    const byte_span bytes{static_cast<std::byte*>(region->addr), region->length};
+    const std::uint64_t iova = before && !translation ? before->iova : address_of(bytes);
+    adopt(region, {region->pd, bytes, iova, programs_flags}, (flags & IBV_ACCESS_ON_DEMAND) != 0);
+  });
+  errno = code;
+  return status;
 }
 
 buffer session::forget(const ibv_mr* region) {
   const std::scoped_lock lock(mutex_);
-  auto entry = regions_.extract(region);
-  if (entry.empty()) return {};
-  toucher_.reset();
-  retire(entry.mapped().pages);
-  restart_toucher();
-  return std::move(entry.mapped().vram);
+  odp_regions_.erase(region);
+  stand_ins_.erase(region);
+  buffer vram = on_gpu_.forget(region);
+  asked_.retire(region);
+  return vram;
 }
 
-bool session::knows(const ibv_mr* region) {
-  const std::scoped_lock lock(mutex_);
-  return regions_.contains(region);
+void session::forget_all_of(const ibv_context* context) {
+  std::vector<const ibv_mr*> left;
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto note = [&](const ibv_mr* region) {
+      if (region->context == context) left.push_back(region);
+    };
+    for (const auto& [region, entry] : odp_regions_) note(region);
+    std::ranges::for_each(stand_ins_, note);
+  }
+  for (const ibv_mr* region : left) forget(region);
 }
 
-// A connection in another domain, such as perftest's own under -R, cannot use the regions.
-void session::connected(const ibv_pd* domain) {
+void session::connected(const ibv_qp& qp) {
   const std::scoped_lock lock(mutex_);
-  connected_domains_.insert(domain);
-  if (std::ranges::none_of(regions_, [&](const auto& each) { return each.first->pd == domain; })) {
+  connected_ = true;
+  expect_report();
+  on_gpu_.connected(qp.pd);
+  // Whoever asks for a report sees that it is missing, and may be timing the program. MPI has a
+  // datagram queue pair long before it has a buffer.
+  if (!settings_.report_path.empty() || qp.qp_type == IBV_QPT_UD ||
+      std::exchange(watching_, true)) {
     return;
   }
-  const bool first = !std::exchange(connected_, true);
-  if (!settings_.dmabuf) {
-    for (const auto& [region, entry] : regions_) gpu_->migrate(entry.pages);
+  const signals_blocked inherited;
+  std::thread(&session::watch, this).detach();
+}
+
+void session::hold_targets_of(const ibv_qp& qp, const ibv_recv_wr* requests) {
+  const std::scoped_lock lock(mutex_);
+  for (; requests != nullptr; requests = requests->next) {
+    for (const ibv_sge& target : std::span(requests->sg_list, std::max(requests->num_sge, 0))) {
+      const auto found = std::ranges::find_if(odp_regions_, [&](const odp_entry& each) {
+        return each.first->lkey == target.lkey && each.first->context == qp.context;
+      });
+      if (found != odp_regions_.end()) hold(*found, unreliable);
+    }
   }
-  if (first) {
-    meter_->restart();
-    restart_toucher();
+}
+
+void session::hold_domain(const ibv_pd* domain) {
+  const std::scoped_lock lock(mutex_);
+  held_domains_.insert(domain);
+  for (odp_entry& entry : odp_regions_) {
+    if (entry.first->pd == domain) hold(entry, unreliable);
+  }
+}
+
+void session::stop_converting() {
+  const std::scoped_lock lock(mutex_);
+  if (!settings_.all_odp || std::exchange(drives_queues_, true)) return;
+  for (odp_entry& entry : odp_regions_) {
+    if (!entry.second.asked.is_on_demand()) hold(entry, self_driven);
+  }
+}
+
+// The NIC gets back what it had without `run`: all of a pinned region, and the pages of an ODP
+// region that have memory.
+void session::hold(odp_entry& entry, const char* why) {
+  const registration& asked = entry.second.asked;
+  const bool converted = !asked.is_on_demand();
+  if (std::exchange(entry.second.held, true) || asked.is_implicit() ||
+      (!converted && !moves_odp_regions())) {
+    return;
+  }
+  user_.tell(cause::drops_messages, asked.bytes,
+             std::string(settings_.as_is ? "is mapped in the NIC now, though not pinned: "
+                                         : "stays in RAM, so RAM is measured: ") +
+                 why);
+  try {
+    on_gpu_.hold_in_ram(entry.first);
+    map_in_nic(*entry.first, asked, converted);
+  } catch (const error& problem) {
+    user_.tell(cause::failure, asked.bytes, std::string("may lose messages: ") + problem.what());
   }
 }
 
 bool session::holds(const_byte_span bytes) {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::any_of(regions_, [&](const auto& region) {
-    const byte_span pages = region.second.pages;
-    return address_of(bytes) < address_of(pages) + pages.size() &&
-           address_of(pages) < address_of(bytes) + bytes.size();
+  return on_gpu_.holds(bytes);
+}
+
+void session::read(byte_span host, const_byte_span from) { on_gpu_.read(host, from); }
+
+void session::expect_report() {
+  if (!finished_) owes_a_report = ::getpid();
+  // Handlers run last first, so this one comes before any that the GPU's runtime has just added.
+  if (on_gpu_.has_gpu() && !std::exchange(finishes_before_gpu_, true)) {
+    std::atexit([] { current().finish(); });
+  }
+}
+
+// A program that runs until it is killed never prints its counts. The watch has an end, because a
+// process whose main thread has left lives as long as its last thread.
+void session::watch() noexcept {
+  constexpr int seconds = 10;
+  constexpr int seconds_for_a_region = 5;
+  attempt([&] {
+    for (int elapsed = 1; elapsed <= seconds; ++elapsed) {
+      std::this_thread::sleep_for(1s);
+      const std::scoped_lock lock(mutex_);
+      if (finished_) return;
+      on_gpu_.look_for_ram();
+      if (elapsed == seconds_for_a_region) tell_if_no_region();
+    }
   });
 }
 
-void session::read(byte_span host, const_byte_span from) {
-  gpu_->read(host, from,
-             gpu_->info().has(gpu_capability::placement_control) ? in_place : placement{});
-}
-
-void session::restart_toucher() {
-  if (settings_.touch == touch_once) return;
-  std::vector<byte_span> ranges;
-  ranges.reserve(regions_.size());
-  for (const auto& [region, entry] : regions_) ranges.push_back(entry.pages);
-  const touch_rate rate =
-      connected_ ? settings_.touch : std::min(settings_.touch, rate_until_connected);
-  toucher_.emplace(*gpu_, std::move(ranges), rate, meter_->passes());
-}
-
-// The counts come first, since not every GPU can read without migrating.
-void session::retire(const_byte_span pages) {
-  meter_->retire(pages, settings_.dmabuf);
-  if (settings_.save_path.empty()) return;
-  try {
-    gpu_->flush_remote_writes();
-    std::vector<std::byte> piece;
-    for (std::size_t at = 0; at < pages.size(); at += piece.size()) {
-      piece.resize(std::min(huge_page_size, pages.size() - at));
-      read(piece, pages.subspan(at, piece.size()));
-      append(settings_.save_path, piece);
-    }
-  } catch (const error& problem) {
-    warn(std::string("a region is not saved: ") + problem.what());
+void session::tell_if_no_region() {
+  if (on_gpu_.has_had_a_region() || (settings_.as_is && odp_seen_)) return;
+  const std::string outcome =
+      std::string(finished_ ? "" : "so far, ") +
+      (settings_.as_is ? "nothing has asked for the direct path: "
+                       : "nothing has moved to the GPU, so RAM is measured: ");
+  if (pinned_seen_ != 0 || odp_seen_) {
+    if (settings_.dmabuf) return;
+    const char* lacking = settings_.as_is ? "ODP region" : "explicit ODP region with a whole page";
+    const bool could_convert = pinned_seen_ != 0 && !settings_.all_odp;
+    user_.tell(
+        cause::no_region,
+        outcome + "the program has registered no " + lacking +
+            (could_convert ? " (perftest needs --odp; --all-odp converts pinned ones)" : ""));
+  } else if (connected_) {
+    user_.tell(cause::no_region,
+               outcome +
+                   "a queue pair has connected, but run has seen no region. It does not see "
+                   "dma-bufs, keys made through DEVX, or verbs looked up in libibverbs itself");
   }
 }
 
@@ -161,34 +312,28 @@ void session::publish(const std::string& text, const std::string& json) const {
     warn(text);
   } else {
     const std::string line = json + '\n';
-    append(settings_.report_path, std::as_bytes(std::span(line)));
+    append_to_file(settings_.report_path, std::as_bytes(std::span(line)));
   }
 }
 
 void session::finish() noexcept {
-  try {
-    const std::scoped_lock lock(mutex_);
-    toucher_.reset();
-    const bool passed_over_a_region = std::exchange(passed_over_a_region_, false);
+  attempt([&] {
+    // A signal handler may call exit() while its own thread has the lock.
+    const std::unique_lock lock(mutex_, 10s);
+    if (!lock)
+      throw error(EDEADLK, "the program exited inside a verbs call, so there are no counts");
+    if (std::exchange(finished_, true)) return;
+    owes_a_report = 0;
+    tell_if_no_region();
     if (settings_.as_is) {
-      // Every region is passed over here. A process that registered none has nothing to say.
-      if (!passed_over_a_region) return;
       const asked_report report = asked_.finish();
-      publish(report.to_text(), report.to_json());
-      return;
+      const bool is_news = odp_seen_ || (pinned_seen_ != 0 && !settings_.report_path.empty());
+      if (is_news) publish(report.to_text(), report.to_json());
+    } else if (std::optional<gpu_report> report = on_gpu_.finish()) {
+      report->regions_pinned = pinned_seen_;
+      publish(report->to_text(), report->to_json());
     }
-    if (passed_over_a_region && !meter_) {
-      warn(
-          "nothing moved to the GPU: the program registered no explicit ODP region that holds a "
-          "whole page (perftest needs --odp)");
-    }
-    if (!meter_ || std::exchange(reported_, true)) return;
-    for (const auto& [region, entry] : regions_) retire(entry.pages);
-    const char* hint = moved_without_opting_in_ ? "; --odp-p2p asks for the direct path" : "";
-    publish(meter_->report().to_text() + hint, meter_->report().to_json());
-  } catch (const std::exception& problem) {
-    warn(problem.what());
-  }
+  });
 }
 
 }  // namespace hmm_p2p::run

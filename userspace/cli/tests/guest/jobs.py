@@ -3,6 +3,7 @@
 
 import json
 import subprocess
+import threading
 
 from support import PATIENCE_S, ToolTest, hmm_p2p
 
@@ -10,6 +11,7 @@ PAGES = 256
 BYTES = PAGES * 4096
 ON_GPU = {"gpu": PAGES, "ram": 0}
 IN_RAM = {"gpu": 0, "ram": PAGES}
+RUN = ("hmm-p2p", "run", "--")
 AS_IS = ("hmm-p2p", "run", "--memory", "as-is", "--")
 OWNER = {"user": 1000, "group": 1000, "extra_groups": []}
 ONLOOKER = {"user": 65534, "group": 65534, "extra_groups": []}
@@ -33,6 +35,15 @@ class Job(subprocess.Popen):
             answer = self.attempt(step)
             assert "error" not in answer and answer.get("intact", 1), (step, answer)
         return answer
+
+    def listen_for(self, words):
+        """Reads the standard error of a job that is still running, up to a line with the words."""
+        alarm = threading.Timer(PATIENCE_S, self.kill)
+        alarm.start()
+        found = next((line for line in self.stderr if words in line), None)
+        alarm.cancel()
+        assert found, f"the job never said {words!r}"
+        return found
 
     def finish(self, last_step=""):
         """Returns the standard error."""

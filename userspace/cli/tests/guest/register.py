@@ -4,14 +4,12 @@
 import ctypes
 import mmap
 import os
-import struct
 import sys
 
-from support import wait_until
+from support import places_of, wait_until
 
 PAGES = 6
 LOCAL_WRITE, ON_DEMAND = 1, 64
-SWAPPED = 1 << 62
 
 ctypes.CDLL("libibverbs.so.1", ctypes.RTLD_GLOBAL)
 memory = mmap.mmap(-1, PAGES * mmap.PAGESIZE, mmap.MAP_PRIVATE)
@@ -25,9 +23,7 @@ def verb(name, *arguments):
 
 
 def places():
-    with open("/proc/self/pagemap", "rb", buffering=0) as pagemap:
-        entries = os.pread(pagemap.fileno(), 8 * PAGES, address // mmap.PAGESIZE * 8)
-    return "".join("G" if entry & SWAPPED else "-" for entry, in struct.iter_unpack("Q", entries))
+    return places_of(address, PAGES)
 
 
 contents = os.urandom(len(memory))

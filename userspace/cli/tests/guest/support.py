@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Shared by the tests of hmm-p2p that run in the lab's guest."""
 
+import os
+import struct
 import subprocess
 import time
 import unittest
@@ -30,6 +32,13 @@ def wait_until(condition):
 
 def listening(port):
     return f":{port:04X} 00000000:0000 0A" in Path("/proc/net/tcp").read_text()
+
+
+def places_of(address, pages, pid="self"):
+    """A letter for each page: G if pagemap shows it as swapped, which in the lab means a GPU."""
+    with open(f"/proc/{pid}/pagemap", "rb", buffering=0) as pagemap:
+        entries = os.pread(pagemap.fileno(), 8 * pages, address // 4096 * 8)
+    return "".join("G" if entry >> 62 & 1 else "-" for entry, in struct.iter_unpack("Q", entries))
 
 
 class ToolTest(unittest.TestCase):

@@ -1,9 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A job that asks where it cannot be direct. Each class needs a guest of its own."""
+"""Tests that the usual guest cannot run. Each class needs a guest of its own."""
 
 import errno
+import json
+import subprocess
+import tempfile
+from pathlib import Path
 
-from jobs import AS_IS, BYTES, IN_RAM, PAGES, JobTest
+from jobs import AS_IS, BYTES, IN_RAM, PAGES, RUN, JobTest
+from support import PATIENCE_S
 
 
 class NoRoute(JobTest):
@@ -13,8 +18,68 @@ class NoRoute(JobTest):
         self.expect_status(job, "ram", "no_route", migrated={"no_route": PAGES})
         self.assertIn(f"{PAGES} pages migrated to RAM", job.finish())
 
+    def test_run_says_that_ram_is_measured(self):
+        job = self.job("fill", "register", "receive", under=RUN)
+        self.assertEqual(job.do("pagemap"), IN_RAM)
+        self.assertRegex(job.finish(), "RAM is measured. The NIC could not reach them")
+
+
+class Pair(JobTest):
+    def exchange(self, *options):
+        done = subprocess.run(["mpirun-pair", "hmm-p2p", "run", *options, "--", "hmm-p2p-exchange",
+                               "mpi", str(BYTES)], text=True, capture_output=True,
+                              timeout=PATIENCE_S)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(done.stdout.count("16 of 16 messages intact, 514 of 514 pages on"), 2)
+        return done.stderr
+
+    def test_mpi_gets_its_counts_and_no_error(self):
+        said = self.exchange()
+        self.assertEqual(said.count(": 0 pages migrated to RAM"), 2, said)
+        self.assertNotIn("cannot", said)
+
+    def test_all_odp_leaves_the_buffers_of_ucx_pinned(self):
+        self.assertEqual(self.exchange("--all-odp").count("stays pinned: the program drives"), 2)
+
+
+class NewVerbs(JobTest):
+    """pyverbs calls ibv_reg_mr_ex() with the structure of rdma-core's own header."""
+
+    def write(self, options, *words):
+        """Returns where the pages ended, whether the CPU saw the message, and run's report."""
+        report = self.enterContext(tempfile.NamedTemporaryFile("r"))
+        done = self.succeed("run", "--report", report.name, *options, "--", "python3",
+                            Path(__file__).with_name("register_ex.py"), *words)
+        places, seen = done.stdout.split()
+        return places, seen == "True", json.load(report)
+
+    def test_the_region_moves_and_is_written_on_the_gpu(self):
+        self.set_switch("N")
+        for options, words in [([], ["odp"]), ([], ["odp", "iova"]), (["--all-odp"], [])]:
+            places, seen, report = self.write(["--odp-p2p", *options], *words)
+            self.assertEqual((places, seen), ("GGGG", True))
+            self.expect_fields(report, pages=4, pages_on_gpu=4, pages_migrated=0)
+
+    def test_as_is_asks(self):
+        self.set_switch("N")
+        for options, words in [([], ["odp"]), (["--all-odp"], [])]:
+            places, seen, report = self.write(["--memory", "as-is", *options], *words)
+            self.assertEqual((places, seen), ("----", True))
+            self.expect_fields(report, regions=1, regions_opted_in=1)
+
+    def test_a_dma_buf_stands_in(self):
+        saved = self.enterContext(tempfile.NamedTemporaryFile())
+        for words in ([], ["iova"]):
+            places, seen, _ = self.write(["--memory", "dmabuf", "--save-regions", saved.name], *words)
+            self.assertEqual((places, seen), ("----", False))
+            self.assertEqual(saved.read().rstrip(b"\0"), b"a short message")
+
 
 class StockKernel(JobTest):
+    def test_run_says_that_ram_is_measured(self):
+        job = self.job("register", under=RUN)
+        self.assertIn("RAM is measured", job.listen_for("has no direct path"))
+
     def test_the_flag_is_ignored(self):
         job = self.job()
         for kind in ("explicit", "implicit"):

@@ -69,8 +69,9 @@ class NewVerbs(JobTest):
 
     def test_a_dma_buf_stands_in(self):
         saved = self.enterContext(tempfile.NamedTemporaryFile())
+        options = ["--memory", "dmabuf", "--save-regions", saved.name]
         for words in ([], ["iova"]):
-            places, seen, _ = self.write(["--memory", "dmabuf", "--save-regions", saved.name], *words)
+            places, seen, _ = self.write(options, *words)
             self.assertEqual((places, seen), ("----", False))
             self.assertEqual(saved.read().rstrip(b"\0"), b"a short message")
 

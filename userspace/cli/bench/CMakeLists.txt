@@ -26,6 +26,8 @@ target_link_libraries(hmm-p2p-untimed PUBLIC hmm-p2p-bench)
 
 target_sources(hmm-p2p PRIVATE command.cpp)
 
+add_subdirectory(pool)
+
 if(HMM_P2P_TESTS)
   add_cli_tests(bench hmm-p2p-untimed tests/ends_test.cpp tests/report_test.cpp)
   target_link_libraries(hmm-p2p-bench-tests PRIVATE GTest::gmock)

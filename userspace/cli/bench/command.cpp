@@ -5,6 +5,7 @@
 #include "bench/ends/staged.hpp"
 #include "bench/ends/wire.hpp"
 #include "bench/faults/fault_cost.hpp"
+#include "bench/pool/command.hpp"
 #include "bench/report/results_file.hpp"
 
 #include <CLI/CLI.hpp>
@@ -190,6 +191,7 @@ void define(CLI::App& app) {
 
   define_report(*app.add_subcommand("report", "Print or plot saved results"), given);
   define_faults(*app.add_subcommand("faults", "Measure what NIC faults cost the kernel"), given);
+  add_devices(pool::add_command(app, given.benchmark.devices), given.benchmark.devices);
   define_staged_end(*app.add_subcommand("staged-end"), given);
   app.require_subcommand(0, 1);
   app.callback([&app] {

@@ -36,6 +36,7 @@ def checks(context: Context) -> Iterator[Check]:
     yield Check("run-new-verbs", partial(run, replace(context, debian=TESTING),
                                          "test_elsewhere.NewVerbs"), default=False)
     yield Check("bench", partial(run, context, "test_bench"))
+    yield Check("pool", partial(run, context, "test_pool"))
     yield Check("asking", partial(run, context, "test_asking"))
     yield Check("status", partial(run, context, "test_status"), default=False)
     yield Check("no-route", partial(run, context, "test_elsewhere.NoRoute",

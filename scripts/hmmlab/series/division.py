@@ -87,7 +87,7 @@ class Division:
     def require_match(self, series: Series) -> None:
         """Each patch is listed once, and nothing else is."""
         if not self.postings:
-            raise LabError(f"{NAME} has no [[posting]]; docs/posting.md describes them")
+            raise LabError(f"{NAME} has no [[posting]]; the lab's division.py describes them")
         subjects = Counter(patch.subject for patch in series.patches)
         listed = Counter(subject for part in self._parts for subject in part.patches)
         problems = [f"{patch.name} is in no posting, and not listed as unposted: {patch.subject}"

@@ -55,6 +55,16 @@ device_info describe(const ibv_device& verbs_device) {
   return {verbs_device.name, on_pci ? link_target_name(parent) : ""};
 }
 
+/// libibverbs reports a device file that it may not open with the error of whatever it tries next.
+ibv_context* open_context(ibv_device& verbs_device) {
+  ibv_context* context = ibv_open_device(&verbs_device);
+  const int code = errno;
+  if (context != nullptr) return context;
+  const std::string file = std::string("/dev/infiniband/") + verbs_device.dev_name;
+  if (::access(file.c_str(), R_OK | W_OK) != 0 && errno != ENOENT) throw_errno("open " + file);
+  throw_errno(std::string("open ") + verbs_device.name, code);
+}
+
 int gid_rank(const ibv_gid_entry& entry) {
   in6_addr address{};
   std::memcpy(&address, entry.gid.raw, sizeof(address));
@@ -94,7 +104,7 @@ device::device(const std::string& name, std::uint8_t port, std::optional<std::ui
   const device_list list;
   ibv_device* verbs_device = list.find(name);
   info_ = describe(*verbs_device);
-  context_.reset(checked(ibv_open_device(verbs_device), ("open " + info_.name).c_str()));
+  context_.reset(open_context(*verbs_device));
   check_status(ibv_query_device_ex(get(), nullptr, &attributes_), "query the RDMA device");
   if (port == 0 || port > attributes_.orig_attr.phys_port_cnt) {
     throw error(EINVAL, info_.name + " has no port " + std::to_string(port));

@@ -13,14 +13,12 @@
 #include "support/files.hpp"
 #include "support/text.hpp"
 
-#include <glob.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
-#include <span>
 
 namespace hmm_p2p::doctor {
 namespace {
@@ -103,18 +101,6 @@ void add_gpus(machine& facts) {
   }
 }
 
-/// libibverbs reports a device file that it may not open with the error of whatever it tries next.
-void require_verbs_access(const std::string& name) {
-  glob_t found{};
-  const handle<glob_t, ::globfree> release(&found);
-  ::glob("/sys/class/infiniband_verbs/uverbs*", 0, nullptr, &found);
-  for (const std::string directory : std::span(found.gl_pathv, found.gl_pathc)) {
-    if (trim(read_file_or_nothing(directory + "/ibdev")) != name) continue;
-    const std::string file = "/dev/infiniband" + directory.substr(directory.rfind('/'));
-    if (::access(file.c_str(), R_OK | W_OK) != 0 && errno != ENOENT) throw_errno("open " + file);
-  }
-}
-
 void add_nics(machine& facts) {
   for (const device_info& info : list_devices()) {
     nic_facts& found = facts.nics.emplace_back();
@@ -122,7 +108,6 @@ void add_nics(machine& facts) {
     found.pci = find_function(facts, info.pci_address);
     if (info.pci_address.empty()) found.mlx5 = info.name.starts_with("mlx5_");
     try {
-      require_verbs_access(info.name);
       const device opened(info.name);
       found.odp = opened.supports_odp();
       found.implicit_odp = opened.supports_implicit_odp();

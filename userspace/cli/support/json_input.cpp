@@ -53,8 +53,10 @@ class limit_checker final : public nlohmann::json_sax<nlohmann::ordered_json> {
 
 nlohmann::ordered_json parse_json(std::string_view text) {
   limit_checker checker;
-  nlohmann::ordered_json::sax_parse(text, &checker);
-  return nlohmann::ordered_json::parse(text);
+  using json = nlohmann::ordered_json;
+  json::sax_parse(text, &checker, json::input_format_t::json, /*strict=*/true,
+                  /*ignore_comments=*/true);
+  return json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
 }
 
 }  // namespace hmm_p2p::inline support

@@ -14,6 +14,7 @@ inline constexpr std::size_t deepest_json = 16;
 inline constexpr std::size_t most_json_keys = 256;  ///< in one object
 inline constexpr std::size_t most_json_values = 4'000'000;
 
+/// Skips comments, with which people annotate files.
 /// Throws std::invalid_argument, which names the limit that is passed or the place of the error.
 [[nodiscard]] nlohmann::ordered_json parse_json(std::string_view text);
 

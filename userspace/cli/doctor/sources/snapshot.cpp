@@ -11,7 +11,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 namespace hmm_p2p::doctor {
 namespace {
@@ -182,34 +181,9 @@ json describe(const diagnosis& report, const pair_report& pair) {
           {"evidence", describe(report.all_evidence(pair))}};
 }
 
-/// Just past the JSON string whose opening quote is at `at`.
-std::size_t end_of_string(const std::string& text, std::size_t at) {
-  for (++at; at < text.size(); at += 2) {
-    at += std::strcspn(&text[at], "\"\\");
-    if (text[at] == '"') return at + 1;
-  }
-  return text.size();
-}
-
-/// People annotate a snapshot with // and /* */. Spaces keep the place of any error.
-std::string without_comments(std::string text) {
-  for (std::size_t at = 0; (at += std::strcspn(&text[at], "\"/")) < text.size();) {
-    if (text[at] == '"') {
-      at = end_of_string(text, at);
-      continue;
-    }
-    const char kind = text[at + 1];
-    const std::string_view closing = kind == '*' ? "*/" : "\n";
-    const std::size_t end = text.find(closing, at + 2);
-    if ((kind != '*' && kind != '/') || end == std::string::npos) break;
-    for (; at < end + closing.size(); ++at) text[at] = text[at] == '\n' ? '\n' : ' ';
-  }
-  return text;
-}
-
 json parse_document(std::string_view text) {
   try {
-    return parse_json(without_comments(std::string(text)));
+    return parse_json(text);
   } catch (const std::invalid_argument& failure) {
     throw std::runtime_error("it is not valid JSON, or is past a limit: " +
                              std::string(failure.what()).substr(0, 200));

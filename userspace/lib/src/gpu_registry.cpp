@@ -16,7 +16,7 @@ constexpr std::array backends{
 #ifdef HMM_P2P_CUDA_BACKEND
     &cuda_backend,
 #endif
-#ifndef HMM_P2P_HIP
+#if defined(HMM_P2P_KFD_BACKEND) && !defined(HMM_P2P_HIP)
     &kfd_backend,
 #endif
 #ifdef HMM_P2P_XE_BACKEND

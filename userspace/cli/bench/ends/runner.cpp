@@ -80,7 +80,7 @@ void runner::run(plan planned, results& into, const observer& progress) {
         into.failures.push_back({work, problem.what(), repeated});
         outcome = "failed: " + printable(problem.what());
       }
-      if (const auto lost = repeated.aborted + repeated.uncalibrated.value_or(0)) {
+      if (const auto lost = repeated.total()) {
         outcome += "; runs that gave no figures: " + count_text(lost);
       }
       progress(heading + outcome);

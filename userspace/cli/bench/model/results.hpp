@@ -43,6 +43,7 @@ struct tally {
 /// Runs that gave no figures, and were repeated.
 struct repeats {
   repeats& operator+=(const repeats& other);
+  [[nodiscard]] std::uint64_t total() const { return aborted + uncalibrated.value_or(0); }
 
   std::uint64_t aborted = 0;
   count uncalibrated = 0;  ///< perftest could not calibrate its clock; older files do not say

@@ -135,7 +135,7 @@ std::string results_to_table(const results& all) {
     text += "Skipped " + to_string(mode) + ": " + printable(reason) + "\n";
   }
   for (const failure& failed : all.failures) {
-    const std::uint64_t lost = failed.attempts.aborted + failed.attempts.uncalibrated.value_or(0);
+    const std::uint64_t lost = failed.attempts.total();
     text += "FAILED " + failed.work.to_string() +
             (lost > 1 ? " in " + count_text(lost) + " runs" : "") + ": " +
             printable(failed.reason) + "\n";

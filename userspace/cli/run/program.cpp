@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "run/program.hpp"
 
+#include "support/files.hpp"
+
 #include <hmm_p2p/file_descriptor.hpp>
 
 #include <fcntl.h>
@@ -12,21 +14,9 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
-#include <sstream>
 
 namespace hmm_p2p::run {
 namespace {
-
-std::string find_in_path(const std::string& program) {
-  const char* search_path = std::getenv("PATH");
-  if (program.find('/') != std::string::npos || search_path == nullptr) return program;
-  std::istringstream directories(search_path);
-  for (std::string directory; std::getline(directories, directory, ':');) {
-    std::string path = std::filesystem::path(directory) / program;
-    if (::access(path.c_str(), X_OK) == 0) return path;
-  }
-  return {};
-}
 
 bool is_static(const std::string& path) {
   const file_descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));

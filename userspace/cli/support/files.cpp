@@ -9,6 +9,9 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <sstream>
 
 namespace hmm_p2p::inline support {
 
@@ -54,6 +57,17 @@ void replace_file(const std::string& path, const std::string& contents) {
     ::unlink(draft.c_str());
     throw_errno("write to " + path, cause);
   }
+}
+
+std::string find_in_path(const std::string& program) {
+  if (program.find('/') != std::string::npos) return program;
+  const char* search_path = std::getenv("PATH");
+  std::istringstream directories(search_path != nullptr ? search_path : "/bin:/usr/bin");
+  for (std::string directory; std::getline(directories, directory, ':');) {
+    std::string path = std::filesystem::path(directory) / program;
+    if (::access(path.c_str(), X_OK) == 0) return path;
+  }
+  return {};
 }
 
 }  // namespace hmm_p2p::inline support

@@ -15,5 +15,7 @@ namespace hmm_p2p::inline support {
 [[nodiscard]] std::string read_file_or_nothing(const std::string& path);
 /// A reader sees the old contents or the new, never a part.
 void replace_file(const std::string& path, const std::string& contents);
+/// The file that execvp() would run. Empty if a search of PATH finds none.
+[[nodiscard]] std::string find_in_path(const std::string& program);
 
 }  // namespace hmm_p2p::inline support

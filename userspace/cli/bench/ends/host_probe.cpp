@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bench/ends/host_probe.hpp"
 
-#include "bench/ends/process.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -28,7 +27,7 @@ void require_switch(bool wanted) {
 }
 
 void require_mode(memory_mode mode, const device& nic, gpu* graphics) {
-  if (mode != memory_mode::staged && !is_on_path(to_string(operation::write_bw))) {
+  if (mode != memory_mode::staged && find_in_path(to_string(operation::write_bw)).empty()) {
     throw error(ENOENT, "ib_write_bw is not on PATH: install perftest");
   }
   if (mode == memory_mode::odp_p2p || mode == memory_mode::odp_migrate) {

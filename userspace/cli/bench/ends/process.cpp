@@ -112,13 +112,4 @@ std::optional<std::string> process::problem() const {
 
 bool process::was_killed() const { return status_ && WIFSIGNALED(*status_); }
 
-bool is_on_path(const std::string& program) {
-  const char* path = std::getenv("PATH");
-  std::istringstream directories(path != nullptr ? path : "/usr/bin:/bin");
-  for (std::string directory; std::getline(directories, directory, ':');) {
-    if (::access(directory.append("/").append(program).c_str(), X_OK) == 0) return true;
-  }
-  return false;
-}
-
 }  // namespace hmm_p2p::bench

@@ -49,6 +49,4 @@ class process {
   std::optional<int> status_;
 };
 
-[[nodiscard]] bool is_on_path(const std::string& program);
-
 }  // namespace hmm_p2p::bench

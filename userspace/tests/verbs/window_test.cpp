@@ -13,15 +13,15 @@ class Window : public VerbsTest {
   static constexpr std::size_t size = 5 * page;
 
   Window() {
-    *target_.region =
-        memory_region::on_demand(adapter_->pd, target_.bytes(), test_access | IBV_ACCESS_MW_BIND);
-    place(target_, *gpu_);
-    window_.emplace(*adapter_, *link_, *target_.region, shown_.bytes);
+    *target_->region =
+        memory_region::on_demand(adapter_->pd, target_->bytes(), test_access | IBV_ACCESS_MW_BIND);
+    place(*target_, *gpu_);
+    window_.emplace(*adapter_, *link_, *target_->region, shown_.bytes);
   }
 
   void TearDown() override {
     window_.reset();
-    discard(target_.bytes());
+    target_.reset();
     VerbsTest::TearDown();
   }
 
@@ -40,14 +40,15 @@ class Window : public VerbsTest {
       link_->requester.post_read(near_.region->local(near_.bytes()), window_->remote(shown_.bytes));
       link_->sends.next();
     });
-    target_.verify(shown_.bytes, near_.bytes(), "the NIC");
+    target_->verify(shown_.bytes, near_.bytes(), "the NIC");
     return seen;
   }
 
   registered_buffer near_ = pinned_buffer(size);
-  registered_buffer target_ = empty_buffer(16 * page);
+  std::unique_ptr<registered_buffer> target_ =
+      std::make_unique<registered_buffer>(empty_buffer(16 * page));
   /// It starts inside a page, and not at the region's start.
-  side shown_ = target_.part(3 * page + 100, size);
+  side shown_ = target_->part(3 * page + 100, size);
   std::optional<memory_window> window_;
 };
 
@@ -57,7 +58,7 @@ TEST_F(Window, IsWrittenInPlace) {
   EXPECT_GT(seen.nic.page_faults, 0U);
   expect_path(seen, size, size);
   expect_residency(shown_);
-  expect_right_bytes(target_);
+  expect_right_bytes(*target_);
 }
 
 TEST_F(Window, IsReadInPlace) {
@@ -67,23 +68,23 @@ TEST_F(Window, IsReadInPlace) {
 
 TEST_F(Window, FollowsThePagesToRamAndBack) {
   write();
-  target_.verify_with_cpu(target_.bytes());
+  target_->verify_with_cpu(target_->bytes());
   EXPECT_EQ(write().nic.peer_bytes(), 0U);
 
-  gpu_->migrate(target_.bytes(), {.small_folios = true});
+  gpu_->migrate(target_->bytes(), {.small_folios = true});
   expect_path(write(), size, size);
-  expect_right_bytes(target_);
+  expect_right_bytes(*target_);
 }
 
 TEST_F(Window, DoesNotWriteToAChildsPages) {
   write();
-  forked_copy child(target_);
+  forked_copy child(*target_);
 
   read();
   write();
 
   EXPECT_TRUE(child.is_unchanged());
-  expect_right_bytes(target_);
+  expect_right_bytes(*target_);
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
  * Where drm_gpusvm and drm_pagemap differ from the test GPU's own memory
  * management. A PMD of the buffer is one allocation here, in either folio size.
  */
+#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -15,6 +17,7 @@
 #define JIFFY_MS	10
 #define FAIL_PAGE_ALLOC	"/sys/kernel/debug/fail_page_alloc/"
 #define SHRINK_ATTEMPTS	100
+#define WATCH_MS	5000
 
 static bool migrate_whole_pmds(struct gpu *gpu)
 {
@@ -162,6 +165,59 @@ static long now_ms(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+struct hole_watch {
+	atomic_bool stop;
+	atomic_int holes;
+	int error;
+};
+
+/* Like the walk of munmap(), that of mincore() passes an empty PMD without its lock. */
+static void *watch_for_holes(void *data)
+{
+	struct hole_watch *watch = data;
+	unsigned char resident;
+
+	while (!watch->stop && !watch->error) {
+		if (mincore(rig.buffer, PAGE, &resident))
+			watch->error = errno;
+		else if (!(resident & 1))
+			watch->holes++;
+	}
+	return NULL;
+}
+
+static bool evict_and_return(struct gpu *gpu)
+{
+	return !gpu_op(gpu, TESTGPU_EVICT, rig.buffer, BUFFER_SIZE, 0, 0) &&
+	       place_of(rig.buffer) == IN_RAM && migrate_whole_pmds(gpu);
+}
+
+/* A race, which needs two CPUs. */
+TEST_F(p2p, eviction_never_shows_a_hole)
+{
+	struct hole_watch watch = {};
+	pthread_t thread;
+	int rounds = 0;
+	long start;
+	bool moved;
+
+	ASSERT_TRUE(allocate_on(&rig.full));
+	ASSERT_EQ(0, pthread_create(&thread, NULL, watch_for_holes, &watch));
+	start = now_ms();
+	do {
+		moved = evict_and_return(&rig.full);
+		rounds++;
+	} while (moved && !watch.holes && now_ms() - start < WATCH_MS);
+	watch.stop = true;
+	ASSERT_EQ(0, pthread_join(thread, NULL));
+
+	TH_LOG("%d evictions", rounds);
+	EXPECT_TRUE(moved);
+	EXPECT_EQ(0, watch.error);
+	EXPECT_EQ(0, (int)watch.holes);
+	EXPECT_TRUE(cpu_sees_data(0, NR_PAGES));
 }
 
 /* Until the timeslice ends, migrate_to_ram() succeeds and moves nothing. */

@@ -4,6 +4,7 @@
 import os
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..support.errors import LabError
@@ -24,8 +25,14 @@ def missing_packages() -> list[str]:
     return missing if KEYRING.exists() else [*missing, "debian-archive-keyring"]
 
 
-def ensure_packages() -> None:
-    missing = missing_packages()
+def not_installed(packages: Sequence[str]) -> list[str]:
+    if not shutil.which("dpkg-query"):
+        return list(packages)
+    _, listing = capture(["dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n"])
+    return [package for package in packages if f"{package} installed" not in listing.splitlines()]
+
+
+def install(missing: Sequence[str]) -> None:
     if not missing:
         return
     names = " ".join(missing)

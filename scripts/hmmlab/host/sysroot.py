@@ -95,7 +95,7 @@ _AS_USER = '"$@" | tar -x -C "$target" --no-same-owner --exclude="./dev/*"'
 
 
 def ensure(cache: Cache, recipe: Recipe, mirror: str | None) -> Path:
-    packages.ensure_packages()
+    packages.install(packages.missing_packages())
     return cache.product(recipe.name, recipe.key,
                          lambda target: _bootstrap(cache, recipe, mirror, target), keep=2)
 

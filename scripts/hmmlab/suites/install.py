@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 """Installs HEAD from a clone with the host's own compiler, and from its .deb, and uses both.
 
-The host needs the packages that docs/install.md names.
+It first installs on the host the packages that the manual names.
 """
 
+import re
 import shutil
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from ..builds.base import kernel_base
+from ..host import packages
 from ..support.git import Git
 from ..support.process import run_step
 from ..testing.inputs import KERNEL
@@ -19,6 +21,7 @@ from ..testing.suite import Check, Context, bash, succeeds
 DEFAULT = False
 ORDER = 117
 INPUTS = KERNEL
+_MANUAL = "docs/install.md"
 
 # Leaves the prefixes $1/cmake/usr and $1/deb/usr, and nothing of the clone but the example,
 # and the files that the first release stored.
@@ -77,8 +80,15 @@ def _use(context: Context, name: str, top: Path) -> list[Result]:
     return [*results, verdict(f"{name}: in a guest", done.status == 0, last_lines(done.output))]
 
 
+def _packages(manual: str) -> list[str]:
+    lines = re.findall(r"^sudo apt install (\w.*)", manual.replace("\\\n", ""), re.MULTILINE)
+    return " ".join(lines).split()
+
+
 def _run(context: Context) -> list[Result]:
     lab = context.lab
+    packages.install(packages.not_installed(
+        _packages((lab.settings.repository / _MANUAL).read_text())))
     with lab.cache.scratch() as top:
         ccache = (["CMAKE_CXX_COMPILER_LAUNCHER=ccache", f"CCACHE_DIR={lab.cache.ccache}",
                    f"CCACHE_BASEDIR={top}"] if shutil.which("ccache") else [])

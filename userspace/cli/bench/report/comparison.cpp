@@ -4,6 +4,16 @@
 #include "support/text.hpp"
 
 namespace hmm_p2p::bench {
+namespace {
+
+std::optional<double> speed_up(const result& ours, const result& other) {
+  double numerator = ours.average().median;
+  double denominator = other.average().median;
+  if (ours.work.is_latency()) std::swap(numerator, denominator);
+  return denominator > 0 ? std::optional(numerator / denominator) : std::nullopt;
+}
+
+}  // namespace
 
 std::string transfer_text(const workload& work) {
   std::string text = to_string(work.op) + ", " + size_text(work.bytes);
@@ -15,13 +25,15 @@ std::string median_text(const result& one) {
   return one.stalls() ? "stalls" : figure_text(one.average().median);
 }
 
+bool stalls_beside(const result& one, const result& other) {
+  return one.stalls() || (!other.stalls() && speed_up(other, one) >= stalling_ratio);
+}
+
 std::string speed_up_text(const result& ours, const result& other) {
-  if (ours.stalls()) return other.stalls() ? "both stall" : "it stalls";
-  if (other.stalls()) return "baseline stalls";
-  double numerator = ours.average().median;
-  double denominator = other.average().median;
-  if (ours.work.is_latency()) std::swap(numerator, denominator);
-  return denominator > 0 ? figure_text(numerator / denominator) + "x" : "-";
+  if (stalls_beside(ours, other)) return other.stalls() ? "both stall" : "it stalls";
+  if (stalls_beside(other, ours)) return "baseline stalls";
+  const std::optional<double> ratio = speed_up(ours, other);
+  return ratio ? figure_text(*ratio) + "x" : "-";
 }
 
 bool wins_every_round(const result& ours, const result& other) {

@@ -22,6 +22,7 @@ std::string heading(const workload& work) {
 
 std::optional<estimate> paired_lead(const result& ours, const result& other) {
   if (ours.stalled_rounds() + other.stalled_rounds() > 0) return std::nullopt;
+  if (stalls_beside(ours, other) || stalls_beside(other, ours)) return std::nullopt;
   return ours.work.is_latency() ? paired_ratio(other.averages(), ours.averages())
                                 : paired_ratio(ours.averages(), other.averages());
 }
@@ -91,7 +92,14 @@ std::string block(const group& members, const std::string& mark) {
   return "\n" + heading(first.work) + "\n" + align(rows);
 }
 
-std::string notes(const results& all) {
+bool has_a_stall(const group& members) {
+  const result& first = *members.front();
+  return std::ranges::any_of(members, [&](const result* member) {
+    return stalls_beside(*member, first) || stalls_beside(first, *member);
+  });
+}
+
+std::string notes(const results& all, const std::vector<group>& groups) {
   const auto has = [&](memory_mode mode) {
     return std::ranges::any_of(all.measured, [&](const result& r) { return r.work.mode == mode; });
   };
@@ -103,9 +111,11 @@ std::string notes(const results& all) {
     text += "odp-migrate is the same kernel with odp_p2p off, so it has the series' fixes.\n";
   }
   if (std::ranges::any_of(all.measured, &result::stalled_rounds)) {
-    text +=
-        "A round that completed no message counts as 0 MiB/s, or its length as its latency.\n"
-        "A mode stalls if at least half of its rounds completed none.\n";
+    text += "A round that completed no message counts as 0 MiB/s, or its length as its latency.\n";
+  }
+  if (std::ranges::any_of(groups, has_a_stall)) {
+    text += "A mode stalls if half of its rounds or more completed no message, or if it is " +
+            count_text(stalling_ratio) + " times\nslower than the mode that it is compared with.\n";
   }
   if (all.emulated()) {
     text +=
@@ -130,7 +140,7 @@ std::string results_to_table(const results& all) {
   const std::string mark = emulation_mark(all.hosts);
   const std::vector<group> groups = all.groups();
   for (const group& members : groups) text += block(members, mark);
-  text += curves_to_table(groups, mark) + "\n" + notes(all);
+  text += curves_to_table(groups, mark) + "\n" + notes(all, groups);
   for (const auto& [mode, reason] : all.skipped) {
     text += "Skipped " + to_string(mode) + ": " + printable(reason) + "\n";
   }

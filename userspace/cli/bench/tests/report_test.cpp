@@ -179,6 +179,30 @@ TEST(Curve, SaysWhereTheSeriesPaysAndWhereTheBaselineStalls) {
   EXPECT_THAT(results_to_json(all), HasSubstr("\"stalls\": true,\n   \"stalled_rounds\": 2"));
 }
 
+std::string comparing(workload work, double direct, double migrating_average) {
+  results all;
+  for (int round = 0; round < 10; ++round) {
+    work.mode = odp_p2p;
+    add_rounds(all, work, {direct});
+    work.mode = odp_migrate;
+    add_rounds(all, work, {migrating_average});
+  }
+  return table_of(all);
+}
+
+TEST(Results, AHandfulOfMessagesIsAStallAndGivesNoRatio) {
+  const std::string text = comparing(migrating, 1480, 0.0625);
+  EXPECT_THAT(text, HasSubstr("MiB/s 1,480 0.0625\n"));
+  EXPECT_THAT(text, HasSubstr("speed-up - baseline stalls\n"));
+  EXPECT_THAT(text, HasSubstr("A mode stalls if"));
+  EXPECT_THAT(text, Not(HasSubstr("23,680")));
+  EXPECT_THAT(comparing(migrating, 1, 1000), HasSubstr("speed-up - it stalls\n"));
+  EXPECT_THAT(comparing(latency, 40, 40000), HasSubstr("speed-up - baseline stalls\n"));
+  EXPECT_THAT(comparing(latency, 40000, 40), HasSubstr("speed-up - it stalls\n"));
+  EXPECT_THAT(comparing(migrating, 999, 1), HasSubstr("speed-up - 999x\n"));
+  EXPECT_THAT(comparing(migrating, 999, 1), Not(HasSubstr("stalls")));
+}
+
 TEST(Results, AStalledLatencyIsNoFigure) {
   results all;
   add_rounds(all, latency, {40});
@@ -239,7 +263,7 @@ TEST(Results, TheWidestRangeStillPlots) {
   add_rounds(all, migrating, {smallest_figure});
   const results reread = results_from_json(results_to_json(all));
   EXPECT_THAT(results_to_plots(reread).begin()->second, Not(testing::ContainsRegex("nan|inf")));
-  EXPECT_THAT(results_to_table(reread), HasSubstr("1.00e+24x"));
+  EXPECT_THAT(results_to_table(reread), HasSubstr("baseline stalls"));
 }
 
 TEST(Results, DeepWideAndAmbiguousFilesAreRefused) {

@@ -72,7 +72,7 @@ def _demo(printed: str) -> str:
 def _pool(document: Document, columns: Mapping[str, str]) -> str:
     def cells(result: Document) -> list[str]:
         if not result["ran"]:
-            return ["does not fit", *[""] * (len(columns) - 1)]
+            return ["cannot run", *[""] * (len(columns) - 1)]
         return [f"{result[key] / 2 ** 20:,.0f}" if "MiB" in heading else f"{result[key]:,}"
                 for heading, key in columns.items()]
 

@@ -22,22 +22,33 @@ class Neighbours : public ShapedTest {
   using action = std::function<void(byte_span all, byte_span moving)>;
 
   void expect_no_fault_after(const action& prepare, const action& move, page_location moved_to) {
-    registered_buffer memory = shaped_buffer(unit() + 8 * page);
+    // The prefetch window of a fault on the pages that moved may map those that stayed, and the
+    // other way round. So each kind is written first once, in a new buffer.
+    for (const bool stayed_first : {true, false}) {
+      registered_buffer memory = shaped_buffer(unit() + 8 * page);
+      const side moving = memory.pages(unit() / page + 3, 2);
+      prepare(memory.bytes(), moving.bytes);
+      memory.region->prefetch(memory.bytes(), prefetch_advice::no_fault);
+
+      move(memory.bytes(), moving.bytes);
+
+      ASSERT_EQ(locate_pages(moving.bytes), std::vector(2, moved_to));
+      if (stayed_first) expect_no_fault_where_they_stayed(memory);
+      const activity seen = store(store_kind::rdma_write, moving);
+      if (!stayed_first) {
+        EXPECT_GE(seen.nic.page_faults, 1U);
+      }
+      expect_right_bytes(memory);
+    }
+  }
+
+  void expect_no_fault_where_they_stayed(registered_buffer& memory) {
     const std::size_t block = unit() / page;
-    const side moving = memory.pages(block + 3, 2);
-    prepare(memory.bytes(), moving.bytes);
-    memory.region->prefetch(memory.bytes(), prefetch_advice::no_fault);
-
-    move(memory.bytes(), moving.bytes);
-
-    ASSERT_EQ(locate_pages(moving.bytes), std::vector(2, moved_to));
     for (const side& stayed :
          {memory.pages(0, 16), memory.pages(block - 13, 16), memory.pages(block + 5, 3)}) {
       const activity seen = expect_store_in_place(store_kind::rdma_write, stayed);
       EXPECT_EQ(seen.nic.page_faults == 0, has_route()) << seen.nic.page_faults << " faults";
     }
-    EXPECT_GE(store(store_kind::rdma_write, moving).nic.page_faults, 1U);
-    expect_right_bytes(memory);
   }
 
   static void as_they_are(byte_span, byte_span) {}

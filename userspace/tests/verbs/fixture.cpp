@@ -4,6 +4,8 @@
 #include <hmm_p2p/error.hpp>
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 
 namespace hmm_p2p {
 
@@ -39,6 +41,15 @@ std::string region_number(const memory_region& region) {
     if (number && field_of(line, "lkey") == region.get()->lkey) return std::to_string(*number);
   }
   throw error(ENOENT, "`rdma resource show mr` does not list the region: " + lines.str());
+}
+
+/// A kernel worker's name ends in a plus sign and a workqueue while it runs work from that.
+bool a_fault_handler_runs() {
+  return std::ranges::any_of(std::filesystem::directory_iterator("/proc"), [](const auto& entry) {
+    std::string name;
+    std::getline(std::ifstream(entry.path() / "comm"), name);
+    return name.ends_with("+mlx5_ib_page_fault");
+  });
 }
 
 }  // namespace
@@ -135,6 +146,11 @@ void VerbsTest::place(mirrored_buffer& memory, gpu& owner, placement where) {
 activity VerbsTest::measure(const std::function<void()>& action) {
   const activity before{model_.counters(), gpu_->counters()};
   action();
+  // A fault can come as several events, whose handlers run side by side. The NIC waits for the last
+  // event alone, so another's handler could map or migrate pages in the test's next step.
+  if (maps_neighbours() && model_.counters().page_faults != before.nic.page_faults) {
+    EXPECT_TRUE(eventually([] { return !a_fault_handler_runs(); })) << "a fault handler hangs";
+  }
   return {model_.counters() - before.nic, gpu_->counters() - before.gpu};
 }
 
